@@ -1,0 +1,92 @@
+"""The autoencoder."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.utils import Tags
+
+from ..network import Examples, Task, row_losses, to_dense
+from ._base import BaseDropoutEstimator
+from ._documentation import document
+from ._inputs import check_numbers, check_sample_weight
+
+
+@document
+@dataclass(kw_only=True, eq=False, repr=False)
+class DropoutAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseDropoutEstimator):
+    """A network with dropout that squeezes each row through a short code and rebuilds it.
+
+    `hidden_layer_sizes` is the encoder down to the code, and the decoder mirrors it. The code
+    and the output are linear.
+
+    {parameters}
+
+    {attributes}
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_digits
+    >>> X = load_digits().data / 16
+    >>> model = DropoutAutoencoder(hidden_layer_sizes=(32, 4), random_state=0).fit(X)
+    >>> model.transform(X).shape, model.predict(X).shape
+    ((1797, 4), (1797, 64))
+    """
+
+    hidden_layer_sizes: Sequence[int] | int = (128, 8)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def transform(self, X: Any) -> np.ndarray:
+        """Each row's code."""
+        code_site = self._fitted.architecture.code_site
+        return self._apply(self._features(X), stop=code_site)
+
+    def inverse_transform(self, X: Any) -> np.ndarray:
+        """The row that each code stands for."""
+        code_site, width = self._fitted.architecture.code_site, self._n_features_out
+        assert code_site is not None
+        codes = check_numbers("X", X, dtype=(np.float64, np.float32))
+        if codes.ndim != 2 or codes.shape[1] != width:
+            raise ValueError(
+                f"X has shape {codes.shape}, but codes have shape (n_rows, {width}). "
+                "Pass what transform returns."
+            )
+        return self._apply(codes, start=code_site)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each row's reconstruction."""
+        return self._apply(self._features(X))
+
+    def score_samples(self, X: Any) -> np.ndarray:
+        """Each row's negated mean squared error: the lower, the more unusual the row."""
+        return self._apply(
+            self._features(X),
+            lambda outputs, x: -row_losses("reconstruction", outputs, to_dense(x)),
+        )
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
+        """The mean of `score_samples`. `y` is ignored."""
+        scores = self.score_samples(X).astype(np.float64)
+        return float(np.average(scores, weights=check_sample_weight(sample_weight, len(scores))))
+
+    @property
+    def _n_features_out(self) -> int:
+        architecture = self._fitted.architecture
+        assert architecture.code_site is not None
+        return architecture.widths[architecture.code_site]
+
+    def _learn_targets(self, y: Any, classes: Any, resumed: bool) -> tuple[Task, None]:
+        return "reconstruction", None
+
+    def _encode(self, y: Any) -> None:
+        return None
+
+    def _widths(self, hidden: list[int], examples: Examples) -> list[int]:
+        n_features = examples.X.shape[1]
+        return [n_features, *hidden, *reversed(hidden[:-1]), n_features]

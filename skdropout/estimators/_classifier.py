@@ -1,0 +1,211 @@
+"""The classifier."""
+
+import warnings
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar, Literal, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import ClassifierMixin
+from sklearn.utils import Tags, column_or_1d
+from sklearn.utils.multiclass import type_of_target
+
+from ..network import Examples, Task, log_probabilities, probabilities, to_dense
+from ._base import BaseDropoutEstimator
+from ._documentation import document
+from ._inputs import check_has_target
+from ._parameters import Rule, fraction, one_of
+
+
+def _are_class_weights(value: Any) -> bool:
+    return isinstance(value, dict) and all(
+        isinstance(weight, int | float | np.number) and 0 <= weight < np.inf
+        for weight in value.values()
+    )
+
+
+@document
+@dataclass(kw_only=True, eq=False, repr=False)
+class DropoutClassifier(ClassifierMixin, BaseDropoutEstimator):
+    """A multilayer perceptron with dropout, for binary, multiclass and multilabel targets.
+
+    {parameters}
+
+    {attributes}
+    classes_ : ndarray of shape (n_classes,)
+        The labels, or for multilabel targets the column numbers.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sklearn.preprocessing import StandardScaler
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = make_pipeline(StandardScaler(), DropoutClassifier(dropout=0.2, random_state=0))
+    >>> model.fit(X, y).predict(X[[0, 60, 120]])
+    array([0, 1, 2])
+    """
+
+    nsdropout_mode: str = "shared"
+    label_smoothing: float = 0.0
+    class_weight: dict[Any, float] | Literal["balanced"] | None = None
+
+    _rules: ClassVar[dict[str, Rule]] = BaseDropoutEstimator._rules | {
+        "nsdropout_mode": one_of("shared", "per_class"),
+        "label_smoothing": fraction(0.1),
+        "class_weight": Rule(_are_class_weights, "a dict from labels to weights from 0 up")
+        .or_else("balanced", "to weigh all classes alike")
+        .or_else(None, "to weigh all rows alike"),
+    }
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_label = True
+        return tags
+
+    def partial_fit(  # type: ignore[override]
+        self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None, *, groups: Any = None
+    ) -> Self:
+        """Train for one more epoch on these rows, at `learning_rate_init`.
+
+        The first call needs `classes`: every label that any call will bring.
+        """
+        if classes is None and not self.__sklearn_is_fitted__():
+            raise ValueError(
+                "classes must be passed on the first call to partial_fit, since later rows may "
+                "bring other labels. Pass classes=np.unique(y) of all the data."
+            )
+        if isinstance(self.class_weight, str):
+            raise ValueError(
+                f"partial_fit cannot honour class_weight={self.class_weight!r}: it sees only part "
+                "of the data. Pass a dict, for example from sklearn.utils.compute_class_weight."
+            )
+        return self._fit(X, y, sample_weight, groups=groups, classes=classes, partial=True)
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Each row's most probable label or, for multilabel targets, its 0/1 indicators."""
+        task, X = self._fitted.architecture.task, self._features(X)
+        if task == "multilabel":
+            return self._apply(X, lambda logits, _: (logits > 0).astype(int))
+        return self.classes_[self._apply(X, lambda logits, _: logits.argmax(axis=1))]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        """Each row's probability of each of `classes_`."""
+        task, X = self._fitted.architecture.task, self._features(X)
+        return self._apply(X, lambda logits, _: probabilities(task, logits))
+
+    def predict_log_proba(self, X: Any) -> np.ndarray:
+        """The logarithm of `predict_proba`, finite even where that rounds to zero."""
+        task, X = self._fitted.architecture.task, self._features(X)
+        return self._apply(X, lambda logits, _: log_probabilities(task, logits))
+
+    def _learn_targets(self, y: Any, classes: Any, resumed: bool) -> tuple[Task, np.ndarray]:
+        y = self._check_labels(y)
+        task: Task = "multilabel" if y.ndim == 2 else "multiclass"
+        if task == "multilabel":
+            self._refuse_options_for_single_labels()
+            found = np.arange(y.shape[1])
+        else:
+            found = np.unique(y if classes is None else np.asarray(classes))
+        if not resumed:
+            self.classes_ = found
+        elif (classes is not None or y.ndim == 2) and not np.array_equal(found, self.classes_):
+            raise ValueError(
+                f"classes={found!r} is not the same as in the last fit, {self.classes_!r}. "
+                "Pass the same classes, or fit a fresh model."
+            )
+        targets = self._indices(y)
+        if targets.min() < 0:
+            raise ValueError(
+                f"y has the labels {np.unique(y[targets < 0])!r}, which are not among the model's "
+                f"classes, {self.classes_!r}. Fit a fresh model, or list all in the first "
+                "partial_fit's classes."
+            )
+        if self.nsdropout_mode == "per_class" and np.any(self.nsdropout_p):
+            warnings.warn(
+                "nsdropout_mode='per_class' teaches the network to read each row's label off its "
+                "mask. predict has no label, so it will do badly. Use 'shared', unless you are "
+                "auditing the published method.",
+                stacklevel=2,
+            )
+        return task, targets
+
+    def _refuse_options_for_single_labels(self) -> None:
+        if self.class_weight is not None or self.nsdropout_mode == "per_class":
+            raise ValueError(
+                f"class_weight={self.class_weight!r} and nsdropout_mode={self.nsdropout_mode!r}: "
+                "weights and masks by class need one class per row, but y is multilabel. Use "
+                "sample_weight and the 'shared' mode."
+            )
+
+    def _check_labels(self, y: Any) -> np.ndarray:
+        """`y` as a vector of labels, or a matrix of indicators."""
+        check_has_target(self, y)
+        y = np.asarray(to_dense(y))
+        if pd.isna(y).any():
+            raise ValueError("Input y contains NaN or another missing label. Drop those rows.")
+        if y.dtype.kind == "O":
+            y = pd.Series(y.ravel(), dtype=object).infer_objects().to_numpy().reshape(y.shape)
+        if y.ndim == 2 and y.shape[1] == 1:
+            y = column_or_1d(y, warn=True)
+        if y.ndim == 1 and y.dtype.kind in "biuU":
+            return y
+        if y.dtype.kind == "O" and not all(isinstance(label, str) for label in set(y.ravel())):
+            kind = "unknown"
+        else:
+            kind = "multiclass" if y.ndim == 1 and y.dtype.kind == "O" else _kind_of_target(y)
+        if kind not in ("binary", "multiclass", "multilabel-indicator"):
+            raise ValueError(
+                f"Unknown label type: {kind}. Pass one label per row, all whole numbers or all "
+                "text, or a 0/1 matrix for multilabel. For quantities, use DropoutRegressor."
+            )
+        return y
+
+    def _indices(self, y: np.ndarray) -> np.ndarray:
+        """Each label's position in `classes_`, or -1; or else the indicators as floats."""
+        if y.ndim == 2:
+            return (y > 0).astype(np.float32)
+        labels, inverse = np.unique(y, return_inverse=True)
+        positions = {label: index for index, label in enumerate(self.classes_.tolist())}
+        return np.array([positions.get(label, -1) for label in labels.tolist()], int)[inverse]
+
+    def _encode(self, y: Any) -> np.ndarray:
+        return self._indices(self._check_labels(y))
+
+    def _widths(self, hidden: list[int], examples: Examples) -> list[int]:
+        return [examples.X.shape[1], *hidden, len(self.classes_)]
+
+    def _strata(self, examples: Examples) -> np.ndarray:
+        assert examples.targets is not None
+        return examples.targets if examples.targets.ndim == 1 else super()._strata(examples)
+
+    def _with_class_weights(self, examples: Examples, training: Examples) -> Examples:
+        if self.class_weight is None:
+            return examples
+        labels = self.classes_.tolist()
+        if isinstance(self.class_weight, str):
+            totals = np.bincount(*training.targets_and_weights(), minlength=len(labels))
+            by_class = np.divide(1, totals, out=np.zeros(len(labels)), where=totals > 0)
+        else:
+            # A label may be missing from a fold, but if another then lacks a weight it is a typo.
+            unknown = [label for label in self.class_weight if label not in labels]
+            if unknown and any(label not in self.class_weight for label in labels):
+                raise ValueError(
+                    f"class_weight has the keys {unknown!r}, which are not among the classes, "
+                    f"{labels!r}. Use the labels as they stand in y."
+                )
+            by_class = np.array([self.class_weight.get(label, 1) for label in labels], float)
+        weights = by_class[examples.targets]
+        if examples.weights is not None:
+            weights *= examples.weights
+        if not weights.any():
+            raise ValueError(
+                f"class_weight={self.class_weight!r} leaves every row with a weight of zero. "
+                "Give some class that has rows a positive weight."
+            )
+        return replace(examples, weights=weights)
+
+
+def _kind_of_target(y: np.ndarray) -> str:
+    with np.errstate(invalid="ignore"):  # It casts to integers before it looks for infinity.
+        return type_of_target(y, input_name="y")

@@ -1,0 +1,114 @@
+"""The documentation of parameters and attributes, written once for all three estimators."""
+
+from dataclasses import fields
+from inspect import cleandoc
+from textwrap import indent
+from typing import TypeVar
+
+Estimator = TypeVar("Estimator", bound=type)
+
+# Each entry is the accepted types, then the meaning. The default is read off the class.
+PARAMETERS = {
+    "hidden_layer_sizes": """sequence of ints
+        The width of each hidden layer; () gives a linear model.""",
+    "activation": """{'relu', 'tanh', 'logistic', 'identity'}
+        The hidden layers' activation.""",
+    "dropout": """float or sequence of floats
+        Probability of zeroing a unit during training, in [0, 1). A number applies to every
+        hidden layer except an autoencoder's code, or to the features if there is no such layer.
+        A sequence gives one rate per site: the features, then each hidden layer. Raise it when
+        training loss falls while validation loss climbs; lower it when both stay high.""",
+    "nsdropout_p": """float or sequence of floats
+        Share of units that NSDropout removes for good, in [0, 1), given as `dropout` is. It
+        holds `validation_fraction` of the rows out of training, to choose the units. At the
+        features it removes the same columns throughout.""",
+    "penalty_lambda": """float
+        Weight of the closed-form dropout penalty on the output layer. p / (1 - p) stands for
+        dropout p at the last site, exactly for squared error and to second order otherwise.""",
+    "weight_decay": """float or 'auto'
+        Decay of all weights and biases, as in torch's AdamW and SGD. 'auto' is 0 for SGD, and
+        for Adam falls as the training rows grow. Pass 0 to study dropout on its own.""",
+    "max_norm": """float or None
+        Cap on the norm of each unit's incoming weights. It pairs well with high dropout.""",
+    "solver": """{'adam', 'sgd'}
+        AdamW, or SGD with plain momentum.""",
+    "momentum": """float
+        SGD's momentum, in [0, 1).""",
+    "beta_1": """float
+        Decay of Adam's mean gradient, in [0, 1).""",
+    "beta_2": """float
+        Decay of Adam's mean squared gradient, in [0, 1).""",
+    "epsilon": """float
+        Added to the denominator of Adam's step.""",
+    "learning_rate_init": """float
+        The step size at the start of each fit. Lower it if training diverges.""",
+    "learning_rate": """{'constant', 'cosine'}
+        The schedule. 'cosine' falls to zero over the updates of each fit.""",
+    "batch_size": """int or 'auto'
+        Rows per update, clipped to the number of training rows. 'auto' grows with the rows.""",
+    "max_iter": """int or None
+        Epochs to train for. None is a number of epochs that is clipped to a least and a
+        greatest number of updates, so that it suits any size of data.""",
+    "max_steps": """int or None
+        Updates to train for, whatever the data size; it overrides `max_iter`. It keeps a
+        learning curve from confusing more data with longer training.""",
+    "early_stopping": """bool
+        Stop when the validation loss stops falling, and restore the best weights.""",
+    "n_iter_no_change": """int
+        Epochs without a gain of `tol` after which early stopping stops.""",
+    "tol": """float
+        The least fall in validation loss that counts as a gain.""",
+    "validation_fraction": """float
+        Share of the rows held out for validation, and share of the rest held out as NSDropout's
+        reference. No row is held out unless one of the two needs it.""",
+    "warm_start": """bool
+        Let `fit` carry on from the weights and optimizer state of the last fit.""",
+    "random_state": """int, RandomState or None
+        Seeds the weights, splits, batches and masks. An integer makes a fit repeatable.""",
+    "verbose": """int or bool
+        Show a progress bar.""",
+    "callbacks": """list of skorch callbacks or None
+        They need the torch engine. Each fit works on shallow copies of them.""",
+    "device": """str or torch.device
+        Where to train. Prediction always runs on the CPU.""",
+    "engine": """{'auto', 'compiled', 'torch'}
+        'auto' is the compiled engine, unless `device` or `callbacks` need torch.""",
+    "nsdropout_mode": """{'shared', 'per_class'}
+        One mask for all rows, or the published method's mask per class. 'per_class' learns to
+        read labels off the masks and so predicts badly: it is there to audit the paper.""",
+    "label_smoothing": """float
+        Share of each target spread evenly over the classes, in [0, 1). It can raise accuracy,
+        but it distorts probabilities.""",
+    "class_weight": """dict, 'balanced' or None
+        Weight of each label, multiplied with `sample_weight`. 'balanced' gives every class the
+        same total.""",
+}
+
+_ATTRIBUTES = """\
+Attributes
+----------
+coefs_, intercepts_ : list of ndarrays
+    Each layer's weights, of shape (inputs, outputs), and biases, as the network predicts.
+module_ : torch.nn.Module
+    The same network as stock torch layers, in evaluation mode.
+history_ : DataFrame
+    A row per epoch: its losses, learning rate, updates so far and changed mask entries.
+nsdropout_masks_ : dict
+    By site, the units that NSDropout keeps: booleans of shape (n_masks, width).
+n_updates_ : int
+    The updates taken, over all the fits that built the model.
+loss_, best_loss_, loss_curve_, n_iter_, t_, n_layers_, n_outputs_, out_activation_
+    As in scikit-learn's MLP.
+n_features_in_, feature_names_in_
+    As in every scikit-learn estimator."""
+
+
+def document(estimator: Estimator) -> Estimator:
+    """Fill in the class's docstring, where notebooks look."""
+    entries = ["Parameters", "----------"]
+    for field in fields(estimator):
+        types, meaning = cleandoc(PARAMETERS[field.name]).split("\n", 1)
+        entries += [f"{field.name} : {types}, default={field.default!r}", indent(meaning, "    ")]
+    template = cleandoc(estimator.__doc__ or "")
+    estimator.__doc__ = template.format(parameters="\n".join(entries), attributes=_ATTRIBUTES)
+    return estimator

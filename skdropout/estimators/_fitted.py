@@ -1,0 +1,135 @@
+"""What a fitted estimator shows, computes and saves, all of it derived from one record."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import torch
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_is_fitted
+
+from ..network import Examples, Masks, Matrix, ModelState, forward, to_dense, to_module
+from ._inputs import check_features
+
+
+class FittedModel(BaseEstimator):
+    _state: ModelState
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_state" in vars(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        attributes = dict(super().__getstate__())
+        if "_state" in attributes:
+            attributes["_state"] = self._state.to_record()
+        return attributes
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        if "_state" in attributes:
+            attributes = {**attributes, "_state": ModelState.from_record(attributes["_state"])}
+        super().__setstate__(attributes)
+
+    @property
+    def _fitted(self) -> ModelState:
+        if not self.__sklearn_is_fitted__():  # Asking first saves building the tags.
+            check_is_fitted(self)
+        return self._state
+
+    def _features(self, X: Any) -> Matrix:
+        """Check new rows against the fitted model."""
+        _ = self._fitted
+        return check_features(self, X, reset=False)
+
+    def _apply(
+        self,
+        X: Matrix,
+        finish: Callable[[np.ndarray, Matrix], np.ndarray] = lambda outputs, x: outputs,
+        *,
+        start: int = 0,
+        stop: int | None = None,
+    ) -> np.ndarray:
+        """Run the layers from site `start` to site `stop`, and `finish` each chunk's outputs."""
+        examples = Examples(X)
+        network = self._fitted.predictor(examples.dtype).layers(start, stop)
+        results = None
+        for chunk in examples.chunks(network.widest_layer):
+            with np.errstate(over="ignore", invalid="ignore"):
+                outputs = to_dense(forward(network, chunk.x)[-1])
+            if not np.isfinite(outputs).all():
+                raise ValueError(
+                    f"The network overflows {outputs.dtype} on features as large as "
+                    f"{abs(chunk.x).max():g}. Scale them as the training rows were scaled."
+                )
+            result = finish(outputs, chunk.x)
+            if results is None:
+                results = np.empty((len(examples), *result.shape[1:]), result.dtype)
+            results[chunk.rows] = result
+        assert results is not None
+        return results
+
+    @property
+    def coefs_(self) -> list[np.ndarray]:
+        """A copy of each layer's weights as the network predicts, of shape (inputs, outputs)."""
+        return [weight.copy() for weight in self._fitted.predictor().weights]
+
+    @property
+    def intercepts_(self) -> list[np.ndarray]:
+        """A copy of each layer's biases as the network predicts."""
+        return [bias.copy() for bias in self._fitted.predictor().biases]
+
+    @property
+    def module_(self) -> torch.nn.Sequential:
+        """A new float32 torch module that maps features to logits or predictions."""
+        return to_module(self._fitted.predictor())
+
+    @property
+    def nsdropout_masks_(self) -> Masks:
+        """By site, the units that NSDropout keeps: booleans of shape (n_masks, width)."""
+        return {site: keep.copy() for site, keep in self._fitted.masks.items()}
+
+    @property
+    def history_(self) -> pd.DataFrame:
+        """A row per epoch, over all the fits that built this model."""
+        return pd.DataFrame(self._fitted.history)
+
+    @property
+    def loss_curve_(self) -> list[float]:
+        """Each epoch's mean training loss, with dropout, smoothing and the penalty on."""
+        return self._fitted.history["train_loss"].tolist()
+
+    @property
+    def loss_(self) -> float:
+        return self.loss_curve_[-1]
+
+    @property
+    def best_loss_(self) -> float:
+        return min(self.loss_curve_)
+
+    @property
+    def n_iter_(self) -> int:
+        """The epochs that the last call to `fit` or `partial_fit` began."""
+        return self._fitted.n_epochs_of_last_fit
+
+    @property
+    def n_updates_(self) -> int:
+        """The updates taken, over all the fits that built this model."""
+        return self._fitted.n_updates
+
+    @property
+    def t_(self) -> int:
+        """The training rows seen, counting each visit."""
+        return self._fitted.n_rows_seen
+
+    @property
+    def n_layers_(self) -> int:
+        return len(self._fitted.architecture.widths)
+
+    @property
+    def n_outputs_(self) -> int:
+        return self._fitted.architecture.widths[-1]
+
+    @property
+    def out_activation_(self) -> str:
+        task = self._fitted.architecture.task
+        return {"multiclass": "softmax", "multilabel": "logistic"}.get(task, "identity")

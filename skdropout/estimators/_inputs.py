@@ -1,0 +1,130 @@
+"""Checks on features and sample weights, with errors that say what to do."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import check_array, validate_data
+
+from ..network import Examples, Matrix
+
+_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
+_ENCODE = (
+    "Encode text, categories and dates as numbers (OneHotEncoder in a ColumnTransformer does the "
+    "first two), and fill in missing values with SimpleImputer."
+)
+_CONVERSION_FAILURES = ("could not convert", "float() argument", "strings", "DType")
+
+
+def check_features(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
+    """Return `X` as an array or CSR matrix of finite numbers, in the dtype that it came in."""
+    return _as_numbers(
+        "X",
+        lambda: validate_data(
+            estimator, X, reset=reset, accept_sparse="csr", ensure_all_finite=False
+        ),
+    )
+
+
+def check_numbers(name: str, values: Any, dtype: Any = np.float64) -> np.ndarray:
+    """Return `values` as a dense array of floats, of one or two dimensions."""
+    if sparse.issparse(values):
+        values = values.toarray()
+    return _as_numbers(
+        name,
+        lambda: check_array(
+            values, dtype=dtype, ensure_2d=False, ensure_all_finite=False, input_name=name
+        ),
+    )
+
+
+def _as_numbers(name: str, convert: Callable[[], Matrix]) -> Matrix:
+    try:
+        matrix = convert()
+    except (TypeError, ValueError) as error:
+        if not any(sign in str(error) for sign in _CONVERSION_FAILURES):
+            raise
+        kind = TypeError if isinstance(error, TypeError) else ValueError
+        raise kind(f"{name} holds something other than numbers ({error}). {_ENCODE}") from error
+    if matrix.dtype.kind == "O":  # check_array passes lists that mix numbers with None.
+        return _as_numbers(name, lambda: matrix.astype(np.float64))
+    if matrix.dtype.kind not in "biuf":
+        raise ValueError(f"{name} holds values of type {matrix.dtype}, not numbers. {_ENCODE}")
+
+    values = matrix.data if sparse.issparse(matrix) else matrix
+    if values.dtype.kind != "f" or values.size == 0:
+        return matrix
+    largest = max(-float(values.min()), float(values.max()))
+    if np.isnan(largest):
+        raise ValueError(
+            f"Input {name} contains NaN or another missing value, which a network cannot use. "
+            "Drop those rows, or fill in features with SimpleImputer in a pipeline."
+        )
+    if largest > _LARGEST_FLOAT32:
+        raise ValueError(
+            f"Input {name} contains infinity or a value too large for float32, in which networks "
+            f"train (magnitude {largest:g}). Replace infinities, and rescale large values."
+        )
+    return matrix
+
+
+def for_training(X: Matrix) -> Matrix:
+    """`X` in float32 and, if sparse, with one entry per cell. It is copied only if it must be."""
+    X = X.astype(np.float32, copy=False)
+    if sparse.issparse(X) and not X.has_canonical_format:
+        X = X.copy()
+        X.sum_duplicates()
+    return X
+
+
+def check_length(name: str, values: np.ndarray, n_rows: int) -> None:
+    if len(values) != n_rows:
+        raise ValueError(
+            f"Found input variables with inconsistent numbers of samples: {name} has "
+            f"{len(values)} entries for {n_rows} rows. Pass one per row."
+        )
+
+
+def check_sample_weight(sample_weight: Any, n_rows: int) -> np.ndarray | None:
+    if sample_weight is None:
+        return None
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(n_rows, sample_weight)
+    weights = check_numbers("sample_weight", sample_weight)
+    if weights.ndim != 1:
+        raise ValueError(f"sample_weight has shape {weights.shape}. Pass one number per row.")
+    check_length("sample_weight", weights, n_rows)
+    if weights.min() < 0:
+        raise ValueError(
+            f"sample_weight has the negative value {weights.min():g}, which would reward errors. "
+            "Use 0 to leave a row out."
+        )
+    if not weights.any():
+        raise ValueError("Every sample_weight is zero. Give at least one row a positive weight.")
+    return weights
+
+
+def check_has_target(estimator: BaseEstimator, y: Any) -> None:
+    if y is None:
+        raise ValueError(
+            f"{type(estimator).__name__} requires y to be passed, but the target y is None."
+        )
+
+
+def check_targets_match(
+    examples: Examples, shape: tuple[int, ...], name: str, *, allow_new_classes: bool = False
+) -> None:
+    """Refuse targets on which a network with targets of this `shape` has no loss."""
+    targets = examples.targets_and_weights()[0]
+    if targets.shape[1:] != shape:
+        raise ValueError(
+            f"{name} has rows of shape {targets.shape[1:]}, but the model's targets have shape "
+            f"{shape}. Pass the same outputs as in training."
+        )
+    if targets.ndim == 1 and targets.min() < 0 and not allow_new_classes:
+        raise ValueError(
+            f"{name} has a class that is not in the training rows, so its loss is undefined. "
+            "Use stratified splits, or score by accuracy, which counts such rows as wrong."
+        )

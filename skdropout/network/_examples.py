@@ -1,0 +1,92 @@
+"""Rows of data, handed out in chunks so that memory stays bounded."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from scipy import sparse
+
+Matrix: TypeAlias = Any  # A 2-D NumPy array or a CSR matrix.
+
+_VALUES_IN_CACHE = 2**17
+_MOST_VALUES = 2**22
+_ROWS_FOR_FAST_PRODUCTS = 512
+
+
+def to_dense(x: Matrix) -> np.ndarray:
+    return x.toarray() if sparse.issparse(x) else x
+
+
+class Chunk(NamedTuple):
+    x: Matrix
+    targets: np.ndarray
+    weights: np.ndarray
+    rows: np.ndarray | slice
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Some or all of the rows of `X`, which is never copied whole.
+
+    `targets` are class indices or a 2-D array; without them, a row is its own target.
+    `targets` and `weights` have an entry for every row of `X`, selected or not.
+    """
+
+    X: Matrix
+    targets: np.ndarray | None = None
+    weights: np.ndarray | None = None
+    rows: np.ndarray | None = None
+
+    def __len__(self) -> int:
+        return self.X.shape[0] if self.rows is None else len(self.rows)
+
+    @property
+    def dtype(self) -> type[np.floating]:
+        """The precision in which a network reads these rows."""
+        return np.float32 if self.X.dtype == np.float32 else np.float64
+
+    @property
+    def indices(self) -> np.ndarray:
+        return np.arange(len(self)) if self.rows is None else self.rows
+
+    def targets_and_weights(self) -> tuple[np.ndarray, np.ndarray]:
+        assert self.targets is not None
+        rows = slice(None) if self.rows is None else self.rows
+        return self.targets[rows], np.ones(len(self)) if self.weights is None else self.weights[
+            rows
+        ]
+
+    @cached_property
+    def target_moments(self) -> tuple[np.ndarray, np.ndarray]:
+        """Each target's weighted mean and variance."""
+        targets, weights = self.targets_and_weights()
+        shares = weights / weights.sum()
+        # Measured from one of the rows, a constant target has a variance of exactly zero.
+        origin = targets[shares.argmax()].astype(np.float64)
+        deviations = targets - origin
+        shift = shares @ deviations
+        deviations -= shift
+        return origin + shift, shares @ np.square(deviations, out=deviations)
+
+    def select(self, rows: np.ndarray) -> "Examples":
+        return replace(self, rows=None if len(rows) == self.X.shape[0] else rows)
+
+    def take(self, rows: np.ndarray | slice, *, dense: bool = False) -> Chunk:
+        x = self.X[rows].astype(self.dtype, copy=False)
+        if dense:
+            x = to_dense(x)
+        targets = x if self.targets is None else self.targets[rows]
+        weights = np.ones(x.shape[0]) if self.weights is None else self.weights[rows]
+        return Chunk(x, targets, weights, rows)
+
+    def chunks(self, values_per_row: int, *, dense: bool = False) -> Iterator[Chunk]:
+        """Yield the rows in order, given how many values the caller derives from each at once."""
+        if dense or not sparse.issparse(self.X):
+            values_per_row = max(values_per_row, self.X.shape[1])
+        size = max(_VALUES_IN_CACHE // values_per_row, _ROWS_FOR_FAST_PRODUCTS)
+        size = max(1, min(size, _MOST_VALUES // values_per_row))
+        for start in range(0, len(self), size):
+            span = slice(start, start + size)
+            yield self.take(span if self.rows is None else self.rows[span], dense=dense)

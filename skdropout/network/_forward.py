@@ -1,0 +1,87 @@
+"""The forward pass, written once for NumPy arrays and torch tensors."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+import torch
+from numpy.typing import DTypeLike
+
+Array: TypeAlias = Any  # A NumPy array or a torch tensor.
+
+
+class Activation(NamedTuple):
+    in_place: Callable[[np.ndarray], np.ndarray]
+    module: torch.nn.Module
+    slope_at_output: Callable[[np.ndarray], np.ndarray]
+
+    def __call__(self, z: Array) -> Array:
+        return self.module(z) if isinstance(z, torch.Tensor) else self.in_place(z)
+
+
+def _logistic_in_place(z: np.ndarray) -> np.ndarray:
+    # NumPy vectorizes tanh, which makes this several times as fast as scipy's expit.
+    z *= 0.5
+    np.tanh(z, out=z)
+    z += 1
+    z *= 0.5
+    return z
+
+
+ACTIVATIONS = {
+    "relu": Activation(lambda z: np.maximum(z, 0, out=z), torch.nn.ReLU(), lambda h: h > 0),
+    "tanh": Activation(lambda z: np.tanh(z, out=z), torch.nn.Tanh(), lambda h: 1 - h * h),
+    "logistic": Activation(_logistic_in_place, torch.nn.Sigmoid(), lambda h: h * (1 - h)),
+    "identity": Activation(lambda z: z, torch.nn.Identity(), np.ones_like),
+}
+
+
+class Network(NamedTuple):
+    """A stack of layers, each with weights of shape (inputs, outputs), biases and an activation."""
+
+    weights: Sequence[Array]
+    biases: Sequence[Array]
+    activations: Sequence[str]
+
+    def layers(self, start: int = 0, stop: int | None = None) -> "Network":
+        """The part that leads from site `start` to site `stop`."""
+        return Network(*(part[start:stop] for part in self))
+
+    def astype(self, dtype: DTypeLike) -> "Network":
+        return Network(
+            [weight.astype(dtype, copy=False) for weight in self.weights],
+            [bias.astype(dtype, copy=False) for bias in self.biases],
+            self.activations,
+        )
+
+    def with_scaled_inputs(self, factors: dict[int, Any]) -> "Network":
+        """The network that acts as if the units at each site were multiplied by its factors."""
+        weights = [
+            weight * np.reshape(factors[site], (-1, 1)).astype(weight.dtype)
+            if site in factors
+            else weight
+            for site, weight in enumerate(self.weights)
+        ]
+        return self._replace(weights=weights)
+
+    @property
+    def widest_layer(self) -> int:
+        return max((len(bias) for bias in self.biases), default=1)
+
+
+def forward(
+    network: Network, x: Array, mask: Callable[[int, Array], Array] | None = None
+) -> list[Array]:
+    """Return the values at every site, features first, and last the outputs.
+
+    `mask(site, values)` replaces a site's values before the layer that reads them.
+    """
+    sites = []
+    for site, (weight, bias, activation) in enumerate(zip(*network, strict=True)):
+        if mask is not None:
+            x = mask(site, x)
+        sites.append(x)
+        x = x @ weight
+        x += bias
+        x = ACTIVATIONS[activation](x)
+    return [*sites, x]

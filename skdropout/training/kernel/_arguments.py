@@ -1,0 +1,66 @@
+"""What the kernel is given. Every field has one fixed type, so it is compiled only once."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+RELU, TANH, LOGISTIC, IDENTITY = range(4)
+ACTIVATION_CODES = {"relu": RELU, "tanh": TANH, "logistic": LOGISTIC, "identity": IDENTITY}
+
+MULTICLASS, MULTILABEL, REGRESSION, RECONSTRUCTION = range(4)
+TASK_CODES = {
+    "multiclass": MULTICLASS,
+    "multilabel": MULTILABEL,
+    "regression": REGRESSION,
+    "reconstruction": RECONSTRUCTION,
+}
+
+
+class Data(NamedTuple):
+    """Features as flat `values`, found through strides or, if `row_starts` has entries, as CSR."""
+
+    values: np.ndarray
+    row_stride: int
+    column_stride: int
+    row_starts: np.ndarray
+    columns: np.ndarray
+    use_sparse_products: bool
+    labels: np.ndarray  # Empty unless the task is multiclass.
+    targets: np.ndarray  # Empty unless the task is multilabel or regression.
+    weights: np.ndarray  # Empty if all are 1.
+
+
+class Model(NamedTuple):
+    widths: np.ndarray
+    activations: np.ndarray
+    parameters: np.ndarray
+    first_moments: np.ndarray
+    second_moments: np.ndarray  # Empty for SGD.
+    n_masks: np.ndarray  # By site: none, one, or one per class.
+    mask_factors: np.ndarray  # Those masks, end to end.
+
+
+class Rules(NamedTuple):
+    task: int
+    seed: int
+    dropout: np.ndarray
+    label_smoothing: float
+    penalty_lambda: float
+    weight_decay: float
+    max_norm: float  # Infinite if there is no cap.
+    momentum: float  # Adam's first beta.
+    beta_2: float
+    epsilon: float
+
+
+class Scratch(NamedTuple):
+    """Working memory. The buffers hold a matrix of `batch_size` rows for each width in turn."""
+
+    batch_size: int
+    gradient: np.ndarray
+    values: np.ndarray
+    gates: np.ndarray  # Mask times activation slope: what a gradient is multiplied by.
+    deltas: np.ndarray  # The gradient in the pre-activations.
+    shares: np.ndarray  # Each row's share of the batch loss.
+    penalty: np.ndarray
+    blas: np.ndarray

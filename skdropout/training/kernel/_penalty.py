@@ -1,0 +1,153 @@
+"""The closed-form dropout penalty of a batch, and its gradients.
+
+With `h` the output layer's input and `H` the Hessian of a row's loss, a row's penalty is
+sum_j h_j^2 c_j / 2, where the curvature c_j = w_j' H w_j.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ._arguments import MULTICLASS, MULTILABEL
+from ._jit import HALF, ONE, TWO, ZERO, jit
+from ._layers import accumulate, sum_rows
+from ._products import PLAIN, TRANSPOSED, multiply
+
+
+class PenaltyBuffers(NamedTuple):
+    """Shapes are in rows n, inputs J and outputs K."""
+
+    input_gradient: np.ndarray  # (n, J): a result.
+    weight_gradient: np.ndarray  # (J, K): a result.
+    weighted_squares: np.ndarray  # (n, J): h^2 times the row's share of the penalty.
+    means: np.ndarray  # (n, J): the mean of w_j under the row's probabilities.
+    per_weight: np.ndarray  # (J, K)
+    per_output: np.ndarray  # (n, K)
+    diagonal: np.ndarray  # (n, K)
+
+
+@jit
+def penalty_buffers(memory: np.ndarray, n_rows: int, weight: np.ndarray) -> PenaltyBuffers:
+    """Carve up 3 n J + 2 J K + 2 n K floats."""
+    n_inputs, n_outputs = weight.shape
+    first_end = 3 * n_rows * n_inputs
+    second_end = first_end + 2 * weight.size
+    inputs = memory[:first_end].reshape((3, n_rows, n_inputs))
+    weights = memory[first_end:second_end].reshape((2, n_inputs, n_outputs))
+    outputs = memory[second_end : second_end + 2 * n_rows * n_outputs].reshape(
+        (2, n_rows, n_outputs)
+    )
+    return PenaltyBuffers(
+        inputs[0], weights[0], inputs[1], inputs[2], weights[1], outputs[0], outputs[1]
+    )
+
+
+@jit
+def add_penalty(
+    task: int,
+    strength: np.float32,
+    inputs: np.ndarray,
+    weight: np.ndarray,
+    probabilities: np.ndarray,
+    shares: np.ndarray,
+    deltas: np.ndarray,
+    buffers: PenaltyBuffers,
+    blas: np.ndarray,
+) -> float:
+    """Return the penalty, add its gradient through H to `deltas`, and fill in the two results."""
+    squares, curvature = buffers.weighted_squares, buffers.input_gradient
+    for i in range(len(inputs)):
+        share = strength * shares[i]
+        for j in range(inputs.shape[1]):
+            squares[i, j] = share * inputs[i, j] * inputs[i, j]
+
+    if task == MULTICLASS:
+        _softmax_curvature(weight, probabilities, deltas, buffers, blas)
+    elif task == MULTILABEL:
+        _sigmoid_curvature(weight, probabilities, deltas, buffers, blas)
+    else:
+        _constant_curvature(weight, buffers)
+
+    penalty = ZERO
+    for i in range(len(inputs)):
+        share = strength * shares[i]
+        for j in range(inputs.shape[1]):
+            penalty += squares[i, j] * curvature[i, j]
+            curvature[i, j] *= share * inputs[i, j]  # It is now the gradient in h.
+    return penalty / 2
+
+
+@jit
+def _constant_curvature(weight: np.ndarray, buffers: PenaltyBuffers) -> None:
+    """Squared error, where H = 2 I / K for every row."""
+    n_inputs, n_outputs = weight.shape
+    hessian = TWO / np.float32(n_outputs)
+    curvature, column_sums = buffers.input_gradient, buffers.means[0]
+    sum_rows(buffers.weighted_squares, column_sums)
+    for j in range(n_inputs):
+        squared_norm = ZERO
+        for k in range(n_outputs):
+            squared_norm += weight[j, k] * weight[j, k]
+            buffers.weight_gradient[j, k] = hessian * column_sums[j] * weight[j, k]
+        curvature[0, j] = hessian * squared_norm
+    for i in range(1, len(curvature)):
+        for j in range(n_inputs):
+            curvature[i, j] = curvature[0, j]
+
+
+@jit
+def _diagonal_curvature(
+    weight: np.ndarray, diagonal: np.ndarray, buffers: PenaltyBuffers, blas: np.ndarray
+) -> None:
+    """The terms of H = diag(`diagonal`). `per_output` gets twice the gradient in `diagonal`."""
+    squares, squared_weight = buffers.weighted_squares, buffers.per_weight
+    multiply(squares, TRANSPOSED, diagonal, PLAIN, buffers.weight_gradient, blas)
+    flat, flat_squared = weight.ravel(), squared_weight.ravel()
+    gradient = buffers.weight_gradient.ravel()
+    for k in range(len(flat)):
+        flat_squared[k] = flat[k] * flat[k]
+        gradient[k] *= flat[k]
+    multiply(diagonal, PLAIN, squared_weight, TRANSPOSED, buffers.input_gradient, blas)
+    multiply(squares, PLAIN, squared_weight, PLAIN, buffers.per_output, blas)
+
+
+@jit
+def _sigmoid_curvature(
+    weight: np.ndarray, p: np.ndarray, deltas: np.ndarray, buffers: PenaltyBuffers, blas: np.ndarray
+) -> None:
+    """Independent sigmoids, where H = diag(p (1 - p)) / K."""
+    n_rows, n_outputs = p.shape
+    for i in range(n_rows):
+        for k in range(n_outputs):
+            buffers.diagonal[i, k] = p[i, k] * (ONE - p[i, k]) / np.float32(n_outputs)
+    _diagonal_curvature(weight, buffers.diagonal, buffers, blas)
+    for i in range(n_rows):
+        for k in range(n_outputs):
+            deltas[i, k] += buffers.per_output[i, k] * buffers.diagonal[i, k] * (HALF - p[i, k])
+
+
+@jit
+def _softmax_curvature(
+    weight: np.ndarray, p: np.ndarray, deltas: np.ndarray, buffers: PenaltyBuffers, blas: np.ndarray
+) -> None:
+    """Softmax, where H = diag(p) - p p'."""
+    _diagonal_curvature(weight, p, buffers, blas)
+
+    multiply(p, PLAIN, weight, TRANSPOSED, buffers.means, blas)
+    means, curvature = buffers.means.ravel(), buffers.input_gradient.ravel()
+    squares = buffers.weighted_squares.ravel()
+    for k in range(len(means)):
+        curvature[k] -= means[k] * means[k]
+        means[k] *= squares[k]
+    multiply(buffers.means, TRANSPOSED, p, PLAIN, buffers.per_weight, blas)
+    accumulate(-ONE, buffers.per_weight, buffers.weight_gradient)
+
+    in_p = buffers.diagonal
+    multiply(buffers.means, PLAIN, weight, PLAIN, in_p, blas)
+    for i in range(len(p)):
+        mean = ZERO
+        for k in range(p.shape[1]):
+            in_p[i, k] = HALF * buffers.per_output[i, k] - in_p[i, k]
+            mean += p[i, k] * in_p[i, k]
+        for k in range(p.shape[1]):
+            deltas[i, k] += p[i, k] * (in_p[i, k] - mean)
