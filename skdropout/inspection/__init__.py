@@ -1,0 +1,23 @@
+"""Looking inside a fitted network: its loss landscape, what it relies on, and NSDropout's masks.
+
+Like the measures, each function takes a skdropout estimator, or a fitted pipeline, search or
+target transformer that ends in one, and works on the features and targets that reach the network.
+"""
+
+from ._label_leak import LabelLeakAudit, audit_label_leak
+from ._landscape import LossProfile, LossSurface, expected_under_dropout, loss_profile, loss_surface
+from ._reliance import score_drops, score_without_features
+from ._thinning import thinned_module
+
+__all__ = [
+    "LabelLeakAudit",
+    "LossProfile",
+    "LossSurface",
+    "audit_label_leak",
+    "expected_under_dropout",
+    "loss_profile",
+    "loss_surface",
+    "score_drops",
+    "score_without_features",
+    "thinned_module",
+]

@@ -1,0 +1,104 @@
+"""How much a network relies on particular units or features."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+from sklearn.pipeline import Pipeline
+
+from ..estimators import unwrap
+from ..metrics._evaluation import Evaluation
+from ..metrics._under_dropout import deteriorations_under_dropout
+from ..network import Metric, Rates, tally
+
+
+def score_drops(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    sample_weight: Any = None,
+    metric: Metric = "score",
+    dropout: Rates | None = 0.5,
+    n_samples: int = 100,
+    random_state: Any = 0,
+) -> np.ndarray:
+    """The score lost in each of `n_samples` passes with dropout on (Zhao, 2021, figure 6.2).
+
+    Their mean is `metrics.coadaptation`, whose parameters these are, and
+    `plotting.CoadaptationDisplay` draws them. In a pass each row has its own masks.
+    """
+    return deteriorations_under_dropout(
+        estimator,
+        X,
+        y,
+        sample_weight=sample_weight,
+        metric=metric,
+        dropout=dropout,
+        n_samples=n_samples,
+        random_state=random_state,
+    )
+
+
+def score_without_features(
+    estimator: Any,
+    X: Any,
+    y: Any = None,
+    *,
+    features: int | str | Iterable[int | str],
+    sample_weight: Any = None,
+    metric: Metric = "score",
+) -> float:
+    """The score of the sub-network that ignores some features (Zhao, 2021, section 3.2).
+
+    Their weights are cut and nothing is refitted, which is the same as holding them at zero, or
+    behind a StandardScaler at their means.
+
+    Parameters
+    ----------
+    estimator : fitted estimator
+    X, y : array-like
+        With all the features.
+    features : int, str or list of them
+        Positions or names among the features *as they reach the network*: in a pipeline, those
+        of `pipeline[:-1].get_feature_names_out()`.
+    sample_weight : array-like of shape (n_rows,), default=None
+    metric : {"score", "loss", "roc_auc"}, default="score"
+    """
+    evaluation = Evaluation.of(estimator, X, y, sample_weight, metric)
+    architecture = evaluation.state.architecture
+    is_list = isinstance(features, Iterable) and not isinstance(features, str)
+    kept = np.ones(architecture.widths[0])
+    for feature in features if is_list else [features]:  # type: ignore[union-attr]
+        kept[_position(estimator, feature, len(kept))] = 0
+    network = evaluation.network.with_scaled_inputs({0: kept})
+    return tally(network, architecture.task, evaluation.examples, [metric]).value(metric)
+
+
+def _position(estimator: Any, feature: Any, n_features: int) -> int:
+    if isinstance(feature, str):
+        if feature not in (names := _feature_names(estimator)):
+            raise ValueError(
+                f"features holds {feature!r}, but the names that reach the network are {names}. "
+                "Pass one of those, or a position."
+            )
+        return names.index(feature)
+    is_integer = isinstance(feature, Integral) and not isinstance(feature, bool)
+    if not (is_integer and -n_features <= feature < n_features):
+        raise ValueError(
+            f"features holds {feature!r}, which is not a position among the {n_features} features "
+            "that reach the network. Pass positions or names; for a mask, np.flatnonzero(mask)."
+        )
+    return feature
+
+
+def _feature_names(estimator: Any) -> list[str]:
+    model, wrappers = unwrap(estimator)
+    if hasattr(model, "feature_names_in_"):
+        return list(model.feature_names_in_)
+    names = None
+    for wrapper in wrappers:
+        if isinstance(wrapper, Pipeline) and len(wrapper) > 1:
+            names = wrapper[:-1].get_feature_names_out(names)
+    return [] if names is None else list(names)
