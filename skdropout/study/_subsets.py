@@ -1,0 +1,160 @@
+"""Which rows each fit of a study trains and tests on."""
+
+import copy
+from collections.abc import Iterable
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import check_cv
+
+_TEST_FRACTION = 0.2
+_N_DEFAULT_SIZES = 6
+
+
+@dataclass(frozen=True)
+class Split:
+    """A test set, and a pool of training rows whose prefixes are the training subsets."""
+
+    pool: np.ndarray
+    test: np.ndarray
+    model_seed: int
+
+
+def count_rows(data: Any) -> int:
+    """Return the length of an array, a frame, a sparse matrix or a list."""
+    return data.shape[0] if hasattr(data, "shape") else len(data)
+
+
+def make_strata(y: Any, n_rows: int, *, classifying: bool) -> np.ndarray:
+    """Number each row's class. Without one label per row, all rows share a stratum."""
+    if classifying and np.ndim(y) > 0 and np.shape(y)[1:] in ((), (1,)):
+        return _codes(y)
+    return np.zeros(n_rows, dtype=np.intp)
+
+
+def make_splits(cv: Any, X: Any, y: Any, groups: Any, strata: np.ndarray, seed: int) -> list[Split]:
+    """Split the rows. A split depends on its position only, so a study can be extended."""
+    if isinstance(cv, Integral):
+        if cv < 1:
+            raise ValueError(f"{cv=} gives no split. Pass the number of splits, as in cv=10.")
+        group_codes = None if groups is None else _codes(groups)
+        pairs: Iterable[Any] = (
+            _hold_out(strata, group_codes, np.random.default_rng([seed, index, 0]))
+            for index in range(int(cv))
+        )
+    else:
+        splitter = copy.copy(check_cv(cv, y, classifier=bool(strata.any())))
+        if getattr(splitter, "random_state", seed) is None:
+            splitter.random_state = seed
+        pairs = splitter.split(X, y, groups)
+
+    splits = []
+    all_rows = np.arange(len(strata))
+    for index, (train, test) in enumerate(pairs):
+        if len(train) == 0 or len(test) == 0:
+            raise ValueError(
+                f"Split {index} has {len(train)} training and {len(test)} test rows, and a study "
+                "needs both. Pass more rows, or another cv."
+            )
+        rng = np.random.default_rng([seed, index, 1])
+        model_seed = int(rng.integers(2**30))
+        train = all_rows[train]  # A splitter may yield lists or boolean masks.
+        pool = train[_stratified_order(strata[train], rng)]
+        splits.append(Split(pool, all_rows[test], model_seed))
+    if not splits:
+        raise ValueError(f"{cv=} gives no split. If it is a generator, it is used up: pass a list.")
+    return splits
+
+
+def resolve_sizes(train_sizes: Any, splits: list[Split], strata: np.ndarray) -> list[int]:
+    """Return increasing numbers of rows that every split can supply."""
+    largest = min(len(split.pool) for split in splits)
+    n_classes = int(strata.max()) + 1
+    if n_classes > largest:
+        raise ValueError(
+            f"y has {n_classes} classes, but only {largest} rows are left for training. "
+            "If y is a quantity, use a regressor; otherwise pass more rows."
+        )
+    if train_sizes is None:
+        sizes = _default_sizes(n_classes, largest)
+    elif np.ndim(train_sizes) == 1 and len(train_sizes) > 0:
+        sizes = [_as_row_count(size, largest) for size in train_sizes]
+    else:
+        raise ValueError(
+            f"{train_sizes=} is not a list of sizes. Pass numbers of rows, as in [100, 1000], "
+            "or fractions, as in [0.1, 1.0]."
+        )
+
+    if max(sizes) > largest:
+        raise ValueError(
+            f"train_sizes asks for {max(sizes)} rows, but only {largest} are left once the test "
+            f"rows are set aside. Use sizes up to {largest}, or 1.0 for all of them."
+        )
+    if min(sizes) < n_classes:
+        need = f"one row of each of the {n_classes} classes" if n_classes > 1 else "a row"
+        raise ValueError(
+            f"A training size of {min(sizes)} is too small: a fit needs {need}. "
+            f"Use train_sizes of at least {n_classes}."
+        )
+    return sorted(set(sizes))
+
+
+def _codes(labels: Any) -> np.ndarray:
+    return pd.factorize(np.asarray(labels).ravel(), use_na_sentinel=False)[0]
+
+
+def _stratified_order(strata: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Shuffle so that each prefix has the classes in proportion, and one row of each first."""
+    shuffled = rng.permutation(len(strata))
+    classes = strata[shuffled]
+    counts = np.bincount(classes)
+    rank = np.empty(len(classes), dtype=np.intp)
+    first_of_class = np.repeat(np.cumsum(counts) - counts, counts)
+    rank[np.argsort(classes, kind="stable")] = np.arange(len(classes)) - first_of_class
+    progress = np.where(rank == 0, 0.0, (rank + 0.5) / counts[classes])
+    # Ties are broken afresh: the shuffle's own order would tie a row's fate to its neighbours'.
+    return shuffled[np.lexsort((rng.random(len(classes)), progress))]
+
+
+def _hold_out(
+    strata: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray]:
+    """Set a fifth of the rows aside. scikit-learn's splitters refuse a class of one row."""
+    n_test = max(1, round(_TEST_FRACTION * len(strata)))
+    if groups is None:
+        order = _stratified_order(strata, rng)
+        return np.sort(order[:-n_test]), np.sort(order[-n_test:])
+
+    group_sizes = np.bincount(groups)
+    if len(group_sizes) < 2:
+        raise ValueError(
+            "groups has a single value, so no group can be held out for testing. "
+            "Pass at least two groups, or groups=None."
+        )
+    order = rng.permutation(len(group_sizes))
+    n_test_groups = 1 + np.abs(np.cumsum(group_sizes[order[:-1]]) - n_test).argmin()
+    is_test = np.isin(groups, order[:n_test_groups])
+    return np.flatnonzero(~is_test), np.flatnonzero(is_test)
+
+
+def _default_sizes(n_classes: int, largest: int) -> list[int]:
+    smallest = max(20, 2 * n_classes, largest // 100)
+    if smallest > largest // 2:
+        smallest = max(n_classes, largest // 2)
+    spaced = np.geomspace(smallest, largest, _N_DEFAULT_SIZES)[:-1]
+    rounded = (round(float(f"{size:.2g}")) for size in spaced)
+    return [size for size in rounded if n_classes <= size < largest] + [largest]
+
+
+def _as_row_count(size: Any, largest: int) -> int:
+    if isinstance(size, Integral):
+        return int(size)
+    if isinstance(size, Real) and 0 < float(size) <= 1:
+        return round(float(size) * largest)
+    raise ValueError(
+        f"train_sizes holds {size!r}, which is neither an integer nor a fraction in (0, 1]. "
+        "For numbers of rows pass integers, as in np.geomspace(10, 1000, 5, dtype=int)."
+    )

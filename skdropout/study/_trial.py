@@ -1,0 +1,75 @@
+"""One fit of a study: the unit of work that a thread, a process or a cluster runs."""
+
+import time
+import traceback
+from dataclasses import dataclass, field
+from typing import Any
+
+from sklearn.utils import _safe_indexing
+
+from ._candidates import Candidate
+from ._evaluation import Evaluation
+from ._subsets import count_rows
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A candidate, the rows to train and test it on, and what to read off it."""
+
+    candidate: Candidate
+    split: int
+    train: Any
+    test: Any
+    seed: int
+    evaluation: Evaluation
+    fit_params: dict[str, Any]
+
+
+@dataclass
+class Outcome:
+    """The readings that succeeded, and the cause of any that did not."""
+
+    values: dict[str, float] = field(default_factory=dict)
+    error: str | None = None
+    traceback: str | None = None
+
+    def record_failure(self, step: str, error: Exception) -> None:
+        """Keep the first failure; later ones tend to follow from it."""
+        if self.error is None:
+            self.error = f"{step}: {type(error).__name__}: {error}"
+            self.traceback = "".join(traceback.format_exception(error))
+
+
+def run_trial(X: Any, y: Any, trial: Trial) -> Outcome:
+    """Fit once and take every reading. A failure is returned, so that other fits go on."""
+    data = (X,) if y is None else (X, y)
+    rows = {
+        side: tuple(_safe_indexing(part, indices) for part in data)
+        for side, indices in [("train", trial.train), ("test", trial.test)]
+    }
+    fit_params = {
+        name: _safe_indexing(value, trial.train) if _is_per_row(value, X) else value
+        for name, value in trial.fit_params.items()
+    }
+    model = trial.candidate.seeded(trial.seed)
+
+    outcome = Outcome()
+    start = time.perf_counter()
+    try:
+        model.fit(*rows["train"], **fit_params)
+    except Exception as error:
+        outcome.record_failure("fit", error)
+        return outcome
+    outcome.values["fit_time"] = time.perf_counter() - start
+
+    for column, read in trial.evaluation.readings(model, rows):
+        try:
+            outcome.values[column] = float(read())
+        except Exception as error:
+            outcome.record_failure(column, error)
+    return outcome
+
+
+def _is_per_row(value: Any, X: Any) -> bool:
+    is_array = isinstance(value, list | tuple) or len(getattr(value, "shape", ())) > 0
+    return is_array and count_rows(value) == count_rows(X)

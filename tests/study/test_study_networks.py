@@ -1,0 +1,100 @@
+"""Studies of this library's estimators."""
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from skdropout import DropoutAutoencoder, DropoutClassifier, DropoutRegressor, metrics
+from skdropout.datasets import make_problem
+
+MEASURES = ["weight_norm", "sharpness", "sensitivity", "coadaptation", "dropout_penalty"]
+SMALL = {"hidden_layer_sizes": (8, 8), "max_steps": 40}
+
+
+def test_every_number_equals_that_of_one_fit_by_hand(small_study, data, fits, monkeypatch):
+    X, y = data
+    model = make_pipeline(StandardScaler(), DropoutClassifier(**SMALL, random_state=0))
+    calls = []
+    fit = DropoutClassifier.fit
+    monkeypatch.setattr(DropoutClassifier, "fit", lambda *args: calls.append(1) or fit(*args))
+    study = small_study(model, X, y, param_grid={"dropoutclassifier__dropout": [0.0, 0.5]}, cv=2)
+    rows = study.results_.set_index(["candidate", "train_size", "split"])
+
+    assert len(calls) == len(fits) == len(rows) == 8
+    for trial in fits:
+        row = rows.loc[trial.candidate.label, len(trial.train), trial.split]
+        train, test = (X[trial.train], y[trial.train]), (X[trial.test], y[trial.test])
+        rate = row["param_dropoutclassifier__dropout"]
+        by_hand = clone(model).set_params(dropoutclassifier__dropout=rate).fit(*train)
+        expected = {
+            "train_score": by_hand.score(*train),
+            "test_score": by_hand.score(*test),
+            "n_updates": 40,
+            "generalization_gap": by_hand.score(*train) - by_hand.score(*test),
+            "weight_norm": metrics.weight_norm(by_hand, *test),
+            "sharpness": metrics.sharpness(by_hand, *train),
+            "sensitivity": metrics.sensitivity(by_hand, *test),
+            "coadaptation": metrics.coadaptation(by_hand, *test),
+            "dropout_penalty": metrics.dropout_penalty(by_hand, *train),
+        }
+        assert row[list(expected)].to_dict() == expected
+
+
+def test_measures_are_empty_for_other_libraries_models(small_study, data):
+    models = {"network": DropoutClassifier(**SMALL), "linear": LogisticRegression()}
+    results = small_study(models, *data, cv=1).results_.set_index("candidate")
+
+    assert results.loc["network", MEASURES].notna().all(axis=None)
+    assert results.loc["linear", MEASURES].isna().all(axis=None)
+    assert results["generalization_gap"].notna().all()
+
+
+def test_measures_can_be_chosen_skipped_and_given_options(small_study, data):
+    def run(measures):
+        model = DropoutClassifier(**SMALL)
+        return small_study(model, *data, cv=1, measures=measures).results_.filter(MEASURES)
+
+    assert list(run(())) == []
+    assert list(run(["sharpness", "generalization_gap"])) == ["sharpness"]
+    assert not run({"coadaptation": {"dropout": 0.9}}).equals(run("coadaptation"))
+    assert run({"coadaptation": {"dropout": 0.5}}).equals(run("coadaptation"))
+
+
+@pytest.mark.parametrize("problem", ["regression", "autoencoder", "rare class"])
+def test_curves_are_complete_and_rise_with_size(small_study, problem):
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(300, 3)) @ rng.normal(size=(3, 12))
+    X = X[np.argsort(X[:, 0])] + rng.normal(0, 0.3, size=X.shape)
+    options = {"hidden_layer_sizes": (16, 4), "max_steps": 400, "learning_rate_init": 0.01}
+    model, y = {
+        "regression": (TransformedTargetRegressor(DropoutRegressor(**options)), X[:, 0] + X[:, 1]),
+        "autoencoder": (DropoutAutoencoder(**options), None),
+        "rare class": (DropoutClassifier(**options), np.repeat(["a", "b", "c"], [150, 149, 1])),
+    }[problem]
+    study = small_study(model, X, y, train_sizes=[6, 240])
+    small, large = study.summary()["test_score", "mean"]
+
+    assert np.isfinite(study.results_[["train_score", "test_score", *MEASURES]]).all(axis=None)
+    assert large > small
+
+
+def test_dropout_is_found_to_help_on_the_noise_problem(small_study):
+    model = DropoutClassifier(
+        hidden_layer_sizes=(100, 100),
+        solver="sgd",
+        momentum=0.9,
+        learning_rate="constant",
+        learning_rate_init=0.005,
+        batch_size=10,
+        max_steps=6000,
+        weight_decay=0.0,
+    )
+    X, y = make_problem("noise_10d", 5000, random_state=0)
+    grid = {"dropout": [0.0, 0.5]}
+    study = small_study(model, X, y, param_grid=grid, train_sizes=[1000], cv=10, measures=())
+
+    assert list(study.compare()["verdict"]) == ["helps"]
