@@ -14,7 +14,7 @@ from skdropout.datasets import make_problem
 
 # Each worker process imports this file, so the work has to sit behind the guard.
 if __name__ == "__main__":
-    X, y = make_problem("noise_10d", 5000, random_state=0)
+    X, y = make_problem("noise_10d", 2000, random_state=0)
     cluster = LocalCluster(
         n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address="127.0.0.1:0"
     )
@@ -24,7 +24,8 @@ if __name__ == "__main__":
             X,
             y,
             param_grid={"dropout": [0.0, 0.5]},
-            train_sizes=[100, 1000, 4000],
+            train_sizes=[100, 400, 1600],
+            measures=["sharpness", "sensitivity"],
             n_jobs=-1,
             random_state=0,
         )
