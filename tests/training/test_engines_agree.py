@@ -1,0 +1,172 @@
+"""Both engines draw the same batches and masks from a seed, so whole fits can be compared."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_equal
+from pandas.testing import assert_frame_equal
+from scipy import sparse
+from small_problems import (
+    ACTIVATIONS,
+    ENGINES,
+    ONE_TASK_PER_LOSS,
+    TASKS,
+    make_model,
+    make_problem,
+    make_weights,
+)
+
+from skdropout.training._compiled_net import _DENSEST_FOR_SPARSE_PRODUCTS
+from skdropout.training.kernel._products import _LARGEST_SINGLE_TILE, _LARGEST_TILED_PRODUCT
+
+REGULARIZERS = {
+    "dropout": {"dropout": 0.3},
+    "nsdropout": {"nsdropout_p": 0.3},
+    "penalty": {"penalty_lambda": 0.7},
+    "weight_decay": {"weight_decay": 0.2},
+    "max_norm": {"max_norm": 0.5},
+}
+ALL_REGULARIZERS = {name: value for one in REGULARIZERS.values() for name, value in one.items()}
+SOLVERS = ["adam", "sgd"]
+
+
+def at_every_site(task, hidden, rate):
+    n_sites = 2 * len(hidden) if task == "reconstruction" and hidden else len(hidden) + 1
+    return (rate,) * n_sites
+
+
+def assert_engines_agree(task, X, y, sample_weight=None, **settings):
+    compiled, eager = (
+        make_model(task, engine=engine, **settings).fit(X, y, sample_weight) for engine in ENGINES
+    )
+    assert_equal(compiled.nsdropout_masks_, eager.nsdropout_masks_)
+    assert_frame_equal(compiled.history_, eager.history_, rtol=2e-5, atol=1e-6)
+    assert_allclose(compiled._state.parameters, eager._state.parameters, rtol=0, atol=2e-5)
+    for ours, theirs in zip(compiled._state.moments, eager._state.moments, strict=True):
+        assert_allclose(ours, theirs, rtol=0, atol=1e-4 * np.abs(theirs).max())
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize("activation", ACTIVATIONS)
+@pytest.mark.parametrize("task", TASKS)
+def test_every_loss_activation_and_solver(task, activation, solver):
+    assert_engines_agree(task, *make_problem(task), activation=activation, solver=solver)
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize("regularizer", REGULARIZERS)
+@pytest.mark.parametrize("task", ONE_TASK_PER_LOSS)
+def test_each_regularizer(task, regularizer, solver):
+    assert_engines_agree(task, *make_problem(task), solver=solver, **REGULARIZERS[regularizer])
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize("task", ["binary", "multiclass", "multilabel"])
+def test_label_smoothing(task, solver):
+    assert_engines_agree(task, *make_problem(task), solver=solver, label_smoothing=0.2)
+
+
+@pytest.mark.parametrize("rates", [0.4, (0.3, 0.0, 0.5)])
+@pytest.mark.parametrize("task", ["binary", "multiclass"])
+def test_masks_per_class(task, rates):
+    settings = ALL_REGULARIZERS | {"nsdropout_mode": "per_class", "nsdropout_p": rates}
+    with pytest.warns(UserWarning, match="per_class"):
+        assert_engines_agree(task, *make_problem(task), **settings)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_sample_weights_with_every_regularizer_for_many_updates(task):
+    X, y = make_problem(task)
+    settings = ALL_REGULARIZERS | {"activation": "tanh", "max_steps": 300}
+    assert_engines_agree(task, X, y, make_weights(len(X)), **settings)
+
+
+@pytest.mark.parametrize("task", ONE_TASK_PER_LOSS)
+def test_early_stopping_with_weights_and_masks(task):
+    X, y = make_problem(task, n_rows=80)
+    settings = {"early_stopping": True, "n_iter_no_change": 2, "tol": 0.01, "nsdropout_p": 0.3}
+    assert_engines_agree(task, X, y, make_weights(len(X)), **settings)
+
+
+@pytest.mark.parametrize("hidden", [(), (9, 5)])
+@pytest.mark.parametrize("density", [0.03, 0.4], ids=["sparse_products", "densified"])
+@pytest.mark.parametrize("task", ONE_TASK_PER_LOSS)
+def test_sparse_features(task, density, hidden):
+    assert 0.03 < _DENSEST_FOR_SPARSE_PRODUCTS < 0.4
+    _, y = make_problem(task, n_rows=50)
+    X = sparse.random(50, 60, density, format="csr", random_state=0)
+    rates = dict.fromkeys(["dropout", "nsdropout_p"], at_every_site(task, hidden, 0.2))
+    settings = ALL_REGULARIZERS | rates | {"hidden_layer_sizes": hidden, "max_iter": 8}
+    assert_engines_agree(task, X, y, make_weights(50), **settings)
+
+
+@pytest.mark.parametrize(
+    "arrange",
+    [np.asfortranarray, lambda X: X[::-1], lambda X: np.asfortranarray(X)[:, ::2]],
+    ids=["fortran", "reversed", "strided"],
+)
+@pytest.mark.parametrize("task", ["multioutput", "reconstruction"])
+def test_memory_layouts(task, arrange):
+    X, y = make_problem(task)
+    y = y if y is None else np.asfortranarray(y)
+    assert_engines_agree(task, arrange(X.astype(np.float32)), y, max_iter=5)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_random_shapes_and_settings(seed):
+    generator = np.random.default_rng(seed)
+    task = TASKS[seed % len(TASKS)]
+    hidden = tuple(generator.choice([1, 2, 3, 8, 17, 33], generator.integers(4)).tolist())
+    batch_size = int(generator.choice([1, 2, 5, 16, 31]))
+    has_last_batch_of_one = seed % 5 < 2
+    extra_rows = 1 if has_last_batch_of_one else generator.integers(batch_size)
+    n_rows = batch_size * -(-20 // batch_size) + extra_rows
+    n_features, n_outputs = generator.choice([1, 2, 9, 35]), generator.choice([2, 3, 7])
+    X, y = make_problem(task, n_rows, n_features, n_outputs, seed)
+
+    settings = {name: value for name, value in ALL_REGULARIZERS.items() if generator.random() < 0.5}
+    settings["dropout"] = generator.choice([0, 0.2, 0.5], len(at_every_site(task, hidden, 0)))
+    if has_last_batch_of_one:
+        settings["nsdropout_p"] = 0.0  # It would take rows out of training.
+    assert_engines_agree(
+        task,
+        X,
+        y,
+        generator.uniform(0.5, 2, n_rows) if generator.random() < 0.5 else None,
+        hidden_layer_sizes=hidden,
+        batch_size=batch_size,
+        activation=str(generator.choice(ACTIVATIONS)),
+        solver=str(generator.choice(SOLVERS)),
+        learning_rate_init=0.003,
+        max_steps=45,
+        **settings,
+    )
+
+
+@pytest.mark.parametrize(
+    ("batch_size", "width", "is_tiled"), [(141, 139, True), (270, 263, False)], ids=str
+)
+@pytest.mark.parametrize("task", ONE_TASK_PER_LOSS)
+def test_large_products(task, batch_size, width, is_tiled):
+    # Each side of each product is over a tile long, and no multiple of one.
+    n_features, n_outputs = width + 8, width - 6
+    for other_side in (n_features, n_outputs):
+        size = batch_size * width * other_side
+        assert size > _LARGEST_SINGLE_TILE
+        assert (size <= _LARGEST_TILED_PRODUCT) == is_tiled
+    X, y = make_problem(task, 2 * batch_size + 1, n_features, n_outputs)
+    settings = {"activation": "tanh", "solver": "sgd", "dropout": 0.2, "penalty_lambda": 0.5}
+    assert_engines_agree(
+        task, X, y, hidden_layer_sizes=(width,), batch_size=batch_size, max_iter=2, **settings
+    )
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+@pytest.mark.parametrize("engines", [ENGINES, ENGINES[::-1]], ids="_then_".join)
+def test_one_engine_carries_on_from_the_other(engines, solver):
+    X, y = make_problem("multiclass")
+    settings = {"solver": solver, "dropout": 0.3, "learning_rate": "constant"}
+    whole = make_model("multiclass", max_iter=10, **settings).fit(X, y)
+    halves = make_model("multiclass", max_iter=5, warm_start=True, **settings)
+    for engine in engines:
+        halves.set_params(engine=engine).fit(X, y)
+    assert_allclose(halves._state.parameters, whole._state.parameters, rtol=0, atol=2e-5)

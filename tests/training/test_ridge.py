@@ -1,0 +1,31 @@
+"""On a linear regressor, dropout is ridge regression with a weight for each feature."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose
+from small_problems import make_model, make_problem
+
+
+def ridge(X, y, strength):
+    """Minimize the mean squared error plus strength * sum_j mean(x_j^2) w_j^2; the bias is last."""
+    design = np.c_[X, np.ones(len(X))]
+    diagonal = np.diag([*strength * np.sum(X**2, axis=0), 0])
+    return np.linalg.solve(design.T @ design + diagonal, design.T @ y)
+
+
+@pytest.mark.parametrize("rate", [0.25, 0.5])
+@pytest.mark.parametrize("task", ["regression", "multioutput"])
+def test_dropout_and_the_penalty_both_reach_the_ridge_solution(task, rate):
+    X, y = make_problem(task, n_rows=200, n_features=4)
+    X, y = X * [0.5, 1, 1.5, 2] + 0.5, y.reshape(200, -1)
+    strength = rate / (1 - rate)
+
+    def solution(**regularizer):
+        model = make_model(task, hidden_layer_sizes=(), solver="sgd", batch_size=200, **regularizer)
+        model.set_params(max_steps=20_000, learning_rate_init=0.003).fit(X, y)
+        return np.vstack([*model.coefs_, *model.intercepts_])
+
+    expected = ridge(X, y, strength)
+    assert np.abs(expected - ridge(X, y, 0)).max() > 0.3
+    assert_allclose(solution(penalty_lambda=strength), expected, rtol=0, atol=1e-3)
+    assert_allclose(solution(dropout=rate), expected, rtol=0, atol=0.02)
