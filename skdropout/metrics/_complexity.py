@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ..estimators import unwrap
-from ..network import forward, probabilities
+from ..network import forward
 from ._jacobians import Backward, compressed, squared_norms
 
 
@@ -32,15 +32,19 @@ def sharpness(estimator: Any, X: Any, y: Any = None, *, sample_weight: Any = Non
     traces, total_weight = np.zeros(len(network.weights)), 0.0
     for chunk in examples.chunks(backward.values_per_row):
         *sites, outputs = forward(network, chunk.x)
-        # Scaled by the roots of these, the directions' outer products sum to the loss's Hessian.
-        if task in ("multiclass", "multilabel"):
-            p = probabilities(task, outputs)
-            diagonal = p * (1 - p) / (n_outputs if task == "multilabel" else 1)
-            curvatures, output_trace = (diagonal if task == "multilabel" else p), diagonal.sum(1)
+        p = backward.probabilities(outputs)
+        # Weighted by the curvatures, the directions' outer products sum to the loss's Hessian.
+        curvatures: np.ndarray | float
+        if p is None:
+            curvatures, output_trace = 2 / n_outputs, 2.0
+        elif task == "multilabel":
+            curvatures = p * (1 - p) / n_outputs
+            output_trace = curvatures.sum(axis=1)
         else:
-            p, curvatures, output_trace = None, np.full((1, 1), 2 / n_outputs, outputs.dtype), 2.0
-        hidden = backward.gradients(sites, p, np.sqrt(curvatures), stop=1)
-        layer_traces = [output_trace, *map(squared_norms, hidden)][::-1]
+            curvatures, output_trace = p, (p * (1 - p)).sum(axis=1)
+        hidden = backward.gradients(sites, p, stop=1)
+        hidden_traces = [backward.weighted_squares(gradients, curvatures) for gradients in hidden]
+        layer_traces = [*reversed(hidden_traces), output_trace]
         for layer, (inputs, trace) in enumerate(zip(sites, layer_traces, strict=True)):
             traces[layer] += chunk.weights @ (squared_norms(inputs) * trace)
         total_weight += chunk.weights.sum()
@@ -63,12 +67,9 @@ def sensitivity(estimator: Any, X: Any, y: Any = None, *, sample_weight: Any = N
     total, total_weight = 0.0, 0.0
     for chunk in examples.chunks(backward.values_per_row):
         *sites, outputs = forward(network, chunk.x)
-        if task in ("multiclass", "multilabel"):
-            p = probabilities(task, outputs)
-            slopes = p * (1 - p) if task == "multilabel" else p
-        else:
-            p, slopes = None, np.ones((1, 1), outputs.dtype)
-        [jacobians] = deque(backward.gradients(sites, p, slopes, stop=0), maxlen=1)
-        total += (chunk.weights * np.sqrt(squared_norms(jacobians))).sum()
+        p = backward.probabilities(outputs)
+        slopes = 1.0 if p is None else p * (1 - p) if task == "multilabel" else p
+        [jacobians] = deque(backward.gradients(sites, p, stop=0), maxlen=1)
+        total += chunk.weights @ np.sqrt(backward.weighted_squares(jacobians, slopes**2))
         total_weight += chunk.weights.sum()
     return float(total / total_weight)

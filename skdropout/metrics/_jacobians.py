@@ -5,62 +5,81 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from ..network import ACTIVATIONS, Matrix, Network, Task
+from ..network import ACTIVATIONS, Matrix, Network, Task, probabilities
+
+_NARROWING_THAT_REPAYS_COMPRESSION = 8
 
 
-def squared_norms(rows: Matrix) -> np.ndarray:
-    """The sum of squares of everything that each row holds."""
-    if sparse.issparse(rows):
-        return np.asarray(rows.multiply(rows).sum(axis=1), dtype=np.float64).ravel()
-    flat = rows.reshape(len(rows), -1)
-    return np.vecdot(flat, flat).astype(np.float64)
+def squared_norms(vectors: Matrix) -> np.ndarray:
+    """The sums of squares along the last axis."""
+    if sparse.issparse(vectors):
+        return np.asarray(vectors.multiply(vectors).sum(axis=1), dtype=np.float64).ravel()
+    return np.vecdot(vectors, vectors).astype(np.float64)
 
 
-def compressed(matrix: np.ndarray) -> np.ndarray:
-    """A matrix with no more rows than columns that gives every vector the same length."""
-    return np.linalg.qr(matrix, mode="r") if len(matrix) > matrix.shape[1] else matrix
+def compressed(matrices: np.ndarray) -> np.ndarray:
+    """Matrices with no more rows than columns that give every vector the same length."""
+    n_rows, n_columns = matrices.shape[-2:]
+    return np.linalg.qr(matrices, mode="r") if n_rows > n_columns else matrices
 
 
 class Backward:
     """Carries one direction per output back through a network, for each row of a chunk.
 
-    Direction k is output k's unit vector, less the probabilities under a softmax, times a scale.
-    Only sums of squares over the directions are meaningful: squared error treats all outputs
-    alike, so there they are replaced by fewer that give the same sums.
+    Direction k is output k's unit vector, less the probabilities under a softmax. Squared error
+    treats all outputs alike, so there they are replaced by fewer with the same sums of squares.
     """
 
     def __init__(self, network: Network, task: Task) -> None:
         self.network, self.task = network, task
-        self.directions = network.weights[-1].T
-        if task in ("regression", "reconstruction"):
-            self.directions = compressed(self.directions)
-        self.directions = np.ascontiguousarray(self.directions)
+        self.is_classifier = task in ("multiclass", "multilabel")
+        # The output weights carry the targets' scale, whose square may not fit in float32.
+        self.scale = float(np.abs(network.weights[-1]).max()) or 1.0
+        directions = network.weights[-1].T / self.scale
+        self.directions = np.ascontiguousarray(
+            directions if self.is_classifier else compressed(directions)
+        )
         hidden_width = max((len(bias) for bias in network.biases[:-1]), default=0)
         widest_gradient = max(hidden_width, self.directions.shape[1])
         self.values_per_row = max(len(self.directions) * widest_gradient, network.widest_layer)
 
+    def probabilities(self, outputs: np.ndarray) -> np.ndarray | None:
+        """A classifier's probabilities. In float32, 1 - p would be lost for confident rows."""
+        return probabilities(self.task, outputs.astype(np.float64)) if self.is_classifier else None
+
+    def weighted_squares(self, gradients: np.ndarray, weights: np.ndarray | float) -> np.ndarray:
+        """For each row, the sum over the directions of weight times squared length."""
+        return self.scale**2 * (weights * squared_norms(gradients)).sum(axis=1)
+
     def gradients(
-        self, sites: list[Matrix], p: np.ndarray | None, scales: np.ndarray, *, stop: int
+        self, sites: list[Matrix], p: np.ndarray | None, *, stop: int
     ) -> Iterator[np.ndarray]:
         """Yield the gradients before the activation of each site, from the last down to `stop`.
 
-        Each has shape (rows, directions, width), and is valid until the next is asked for.
+        Each has shape (rows, directions, width), and is meant for `weighted_squares`.
         """
+        weights, _, activations = self.network
         last = len(sites) - 1
-        if last < stop:
-            return
-        n_rows = sites[0].shape[0]
-        gradients = np.empty((n_rows, *self.directions.shape), self.directions.dtype)
-        means = (p @ self.directions)[:, None] if self.task == "multiclass" else 0
-        np.subtract(self.directions, means, out=gradients)
-        gradients *= scales[:, :, None]
         for site in range(last, stop - 1, -1):
-            if site < last:
-                flat = gradients.reshape(-1, gradients.shape[2]) @ self.network.weights[site].T
-                gradients = flat.reshape(n_rows, len(self.directions), -1)
+            if site == last:
+                gradients = self._at_last_site(sites[0].shape[0], p)
+            else:
+                n_rows, n_directions, width = gradients.shape
+                if p is None and n_directions >= _NARROWING_THAT_REPAYS_COMPRESSION * width:
+                    gradients = compressed(gradients)
+                flat = gradients.reshape(-1, width) @ weights[site].T
+                gradients = flat.reshape(n_rows, -1, flat.shape[1])
             if site > 0:
-                slopes = ACTIVATIONS[self.network.activations[site - 1]].slope_at_output(
-                    sites[site]
-                )
+                slopes = ACTIVATIONS[activations[site - 1]].slope_at_output(sites[site])
                 gradients *= slopes.astype(gradients.dtype, copy=False)[:, None]
             yield gradients
+
+    def _at_last_site(self, n_rows: int, p: np.ndarray | None) -> np.ndarray:
+        directions = self.directions
+        if p is None or self.task == "multilabel":
+            return np.tile(directions, (n_rows, 1, 1))
+        means, likeliest = p @ directions, p.argmax(axis=1)
+        gradients = directions - means.astype(directions.dtype)[:, None]
+        # The likeliest class's direction may all but equal the mean, so it needs float64.
+        gradients[np.arange(n_rows), likeliest] = directions[likeliest] - means
+        return gradients

@@ -5,9 +5,12 @@ from difflib import get_close_matches
 from inspect import Parameter, signature
 from typing import Any, Self
 
+import numpy as np
+from sklearn.utils import check_random_state
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from ..estimators import count
+from ..network import Architecture
 from ._complexity import sensitivity, sharpness, weight_norm
 from ._evaluation import METRIC
 from ._gap import generalization_gap
@@ -66,9 +69,15 @@ def get_scorer(name: str, **options: Any) -> MeasureScorer:
     get_scorer('neg_generalization_gap', metric='loss')
     """
     if name not in _MEASURES:
-        guesses = "".join(f" Did you mean {n!r}?" for n in get_close_matches(name, _MEASURES, n=1))
+        closest = get_close_matches(str(name), _MEASURES, n=1)
+        guesses = "".join(f" Did you mean {guess!r}?" for guess in closest)
         raise ValueError(f"{name!r} is not one of the scorers {get_scorer_names()}.{guesses}")
-    # A search turns a scorer's errors into NaN, so a misspelt option is best caught here.
+    _check_options(name, options)
+    return MeasureScorer(name, options)
+
+
+def _check_options(name: str, options: dict[str, Any]) -> None:
+    """A search turns a scorer's errors into NaN, so a bad option is best caught before it."""
     accepted = [
         parameter.name
         for parameter in signature(_MEASURES[name]).parameters.values()
@@ -79,4 +88,8 @@ def get_scorer(name: str, **options: Any) -> MeasureScorer:
     for option, rule in {"metric": METRIC, "n_samples": count(100)}.items():
         if option in options:
             rule.check(option, options[option])
-    return MeasureScorer(name, options)
+    check_random_state(options.get("random_state"))
+    if (rates := options.get("dropout")) is not None:
+        # The number of sites is not known yet, so any is allowed.
+        widths = (1,) * (np.size(rates) + 1)
+        Architecture(widths, "identity", "regression").site_rates("dropout", rates)
