@@ -1,17 +1,23 @@
 """scikit-learn neural networks with dropout, and tools that tell whether it helps."""
 
-from . import metrics
+from . import datasets, inspection, metrics, plotting
 from ._version import __version__
 from .estimators import DropoutAutoencoder, DropoutClassifier, DropoutRegressor, sample_predictions
 from .metrics import get_scorer, get_scorer_names
+from .study import Study, learning_curve_study
 
 __all__ = [
     "DropoutAutoencoder",
     "DropoutClassifier",
     "DropoutRegressor",
+    "Study",
     "__version__",
+    "datasets",
     "get_scorer",
     "get_scorer_names",
+    "inspection",
+    "learning_curve_study",
     "metrics",
+    "plotting",
     "sample_predictions",
 ]

@@ -1,18 +1,28 @@
 """The settings that follow the size of the data unless the user gives them."""
 
+from math import sqrt
+
 from ..network import Architecture
 
-DEFAULT_EPOCHS = 60
-LEAST_UPDATES, MOST_UPDATES = 600, 50_000
+_EPOCHS, _LEAST_UPDATES, _MOST_UPDATES = 80, 800, 40_000
+_SMALLEST_BATCH, _LARGEST_BATCH = 64, 512
+
+
+def even_batch_size(n_rows: int, about: int) -> int:
+    """A size of up to `about` that leaves no short last batch, whose noise would be a full step."""
+    if n_rows <= about:
+        return n_rows
+    return min(range(about, about // 2, -1), key=lambda size: max(-n_rows % size / size, 0.25))
 
 
 def default_batch_size(n_rows: int) -> int:
-    return 64 if n_rows < 20_000 else 256
+    about = min(max(round(sqrt(n_rows)), _SMALLEST_BATCH), _LARGEST_BATCH)
+    return even_batch_size(n_rows, about)
 
 
 def default_updates(updates_per_epoch: int, architecture: Architecture) -> int:
-    return min(max(DEFAULT_EPOCHS * updates_per_epoch, LEAST_UPDATES), MOST_UPDATES)
+    return min(max(_EPOCHS * updates_per_epoch, _LEAST_UPDATES), _MOST_UPDATES)
 
 
 def default_weight_decay(n_rows: int, architecture: Architecture) -> float:
-    return min(1.0, 300 / n_rows)
+    return 0.0

@@ -26,8 +26,11 @@ PARAMETERS = {
         Weight of the closed-form dropout penalty on the output layer. p / (1 - p) stands for
         dropout p at the last site, exactly for squared error and to second order otherwise.""",
     "weight_decay": """float or 'auto'
-        Decay of all weights and biases, as in torch's AdamW and SGD. 'auto' is 0 for SGD, and
-        for Adam falls as the training rows grow. Pass 0 to study dropout on its own.""",
+        Decay of all weights and biases, as in torch's AdamW and SGD. 'auto' cross-validates short
+        trial fits on the training rows, to choose the decay and how far to shrink the outputs
+        towards a constant; the model then trains on all those rows. 'auto' is 0 for the
+        autoencoder, and whenever you take charge of training: with `max_iter`, `max_steps`,
+        `early_stopping`, `callbacks`, `partial_fit` or per-class NSDropout.""",
     "max_norm": """float or None
         Cap on the norm of each unit's incoming weights. It pairs well with high dropout.""",
     "solver": """{'adam', 'sgd'}
@@ -39,16 +42,16 @@ PARAMETERS = {
     "beta_2": """float
         Decay of Adam's mean squared gradient, in [0, 1).""",
     "epsilon": """float
-        Added to the denominator of Adam's step.""",
+        Added to the denominator of Adam's step. A tuned decay adds 0.003 times itself.""",
     "learning_rate_init": """float
         The step size at the start of each fit. Lower it if training diverges.""",
     "learning_rate": """{'constant', 'cosine'}
         The schedule. 'cosine' falls to zero over the updates of each fit.""",
     "batch_size": """int or 'auto'
-        Rows per update, clipped to the number of training rows. 'auto' grows with the rows.""",
+        Rows per update, clipped to the number of training rows. 'auto' is about the square
+        root of the rows, from 64 to 512, adjusted so that the last batch is not short.""",
     "max_iter": """int or None
-        Epochs to train for. None is a number of epochs that is clipped to a least and a
-        greatest number of updates, so that it suits any size of data.""",
+        Epochs to train for. None is 80 epochs, clipped to between 800 and 40,000 updates.""",
     "max_steps": """int or None
         Updates to train for, whatever the data size; it overrides `max_iter`. It keeps a
         learning curve from confusing more data with longer training.""",
@@ -95,6 +98,8 @@ history_ : DataFrame
     A row per epoch: its losses, learning rate, updates so far and changed mask entries.
 nsdropout_masks_ : dict
     By site, the units that NSDropout keeps: booleans of shape (n_masks, width).
+weight_decay_ : float
+    The decay of the last fit, with 'auto' resolved.
 n_updates_ : int
     The updates taken, over all the fits that built the model.
 loss_, best_loss_, loss_curve_, n_iter_, t_, n_layers_, n_outputs_, out_activation_

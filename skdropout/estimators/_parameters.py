@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils import check_random_state
 from skorch.callbacks import Callback
 
-from ..network import ACTIVATIONS, Rates
+from ..network import ACTIVATIONS, Rates, Task
 from ..training import SCHEDULES
 
 
@@ -85,7 +85,7 @@ _FLAG = Rule(lambda value: isinstance(value, bool | np.bool_), "True or False")
 class Parameters(BaseEstimator):
     """`_documentation.py` says what each one means."""
 
-    hidden_layer_sizes: Sequence[int] | int = (256, 256)
+    hidden_layer_sizes: Sequence[int] | int = (128, 128)
     activation: str = "relu"
     dropout: Rates = 0.1
     nsdropout_p: Rates = 0.0
@@ -97,7 +97,7 @@ class Parameters(BaseEstimator):
     beta_1: float = 0.9
     beta_2: float = 0.99
     epsilon: float = 1e-8
-    learning_rate_init: float = 0.003
+    learning_rate_init: float = 0.004
     learning_rate: str = "cosine"
     batch_size: int | Literal["auto"] = "auto"
     max_iter: int | None = None
@@ -153,6 +153,14 @@ class Parameters(BaseEstimator):
     def _check_parameters(self) -> None:
         for name, rule in self._rules.items():
             rule.check(name, getattr(self, name))
+
+    def _tunes_regularization(self, task: Task, partial: bool) -> bool:
+        """Whether "auto" runs trial fits. Whoever takes charge of training gets no decay."""
+        in_charge = self.max_iter or self.max_steps or self.early_stopping or self.callbacks
+        is_published_method = getattr(self, "nsdropout_mode", None) == "per_class"
+        return self.weight_decay == "auto" and not (
+            in_charge or partial or is_published_method or task == "reconstruction"
+        )
 
     def _uses_torch(self) -> bool:
         """Choose the engine, having checked that it can serve the device and the callbacks."""

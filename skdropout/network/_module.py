@@ -12,7 +12,7 @@ def to_module(network: Network) -> torch.nn.Sequential:
     module = torch.nn.Sequential()
     for weight, bias, activation in zip(*network.astype("float32"), strict=True):
         # On the meta device, initialization leaves torch's global generator alone.
-        linear = torch.nn.Linear(*weight.shape, device="meta")
+        linear = torch.nn.Linear(len(weight), len(bias), device="meta")
         linear.weight = torch.nn.Parameter(torch.tensor(weight.T.copy()))
         linear.bias = torch.nn.Parameter(torch.tensor(bias))
         module.append(linear)

@@ -22,6 +22,10 @@ _OPTIMIZER_COST_IN_ROWS = 16
 _LEAST_COST_OF_A_ROW = 4000
 
 
+class DivergenceError(ValueError):
+    """The loss or the weights are no longer finite."""
+
+
 class TrainingNet(NeuralNet):
     """A skorch net that lives for one fit, which it carries out on `state` in place.
 
@@ -114,7 +118,7 @@ class TrainingNet(NeuralNet):
 
     def check_finite(self, *values: np.ndarray | float) -> None:
         if not all(np.isfinite(value).all() for value in values):
-            raise ValueError(
+            raise DivergenceError(
                 f"Training diverged within {self.n_done} updates: the loss or the weights are no "
                 "longer finite. Scale the features, for example with StandardScaler in a "
                 f"pipeline, or lower learning_rate_init={self.plan.learning_rate_init!r}."
@@ -122,6 +126,7 @@ class TrainingNet(NeuralNet):
 
     def _record_progress(self, state: ModelState) -> None:
         state.history = extended_history(state.history, self.history)
+        state.weight_decay = self.settings.weight_decay
         state.n_epochs_of_last_fit = len(self.history)
         state.generator_state = dict(self.generator.bit_generator.state)
 

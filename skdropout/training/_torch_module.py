@@ -30,7 +30,7 @@ class TrainableNetwork(torch.nn.Module):
         self.biases = torch.nn.ParameterList(map(torch.tensor, network.biases))
         self.load_masks(state.masks)
 
-    def paired_with(self, flat: np.ndarray) -> Iterator[tuple[torch.Tensor, np.ndarray]]:
+    def paired_with(self, flat: np.ndarray) -> Iterator[tuple[torch.nn.Parameter, np.ndarray]]:
         """Each parameter, with the part of a vector in the model's layout that matches it."""
         weights, biases, _ = self.architecture.unflatten(flat)
         return zip([*self.weights, *self.biases], [*weights, *biases], strict=True)

@@ -8,6 +8,7 @@ import torch
 from sklearn.utils import ClassifierTags, Tags
 from skorch.callbacks import Callback, LRScheduler
 from skorch.dataset import Dataset
+from skorch.utils import data_from_dataset
 from torch.utils.data import Subset
 
 from ..network import Examples, probabilities, row_losses
@@ -83,7 +84,7 @@ class TorchNet(TrainingNet):
             optimizer.state[parameter][name] = torch.tensor(moment, device=self.device)
         return self
 
-    def _moments(self) -> Iterator[tuple[torch.Tensor, str, np.ndarray]]:
+    def _moments(self) -> Iterator[tuple[torch.nn.Parameter, str, np.ndarray]]:
         """Pair each moment in `state` with its parameter and its name in torch's optimizer."""
         names = ["exp_avg", "exp_avg_sq"] if self.settings.solver == "adam" else ["momentum_buffer"]
         for name, flat in zip(names, self.state.moments, strict=True):
@@ -160,7 +161,7 @@ class TorchNet(TrainingNet):
         return loss
 
     def train_step_single(self, batch: Any, weights: torch.Tensor, step: int) -> dict[str, Any]:
-        outputs, losses = self.module_.train().training_pass(*batch, step)
+        outputs, losses = self.module_.train().training_pass(batch[0], batch[1], step)
         loss = (weights * losses).mean()
         loss.backward()
         return {"loss": loss, "y_pred": outputs.detach()}
@@ -175,7 +176,7 @@ class TorchNet(TrainingNet):
 
     @torch.no_grad()
     def forward_iter(self, X: Any, **_: Any) -> Iterator[torch.Tensor]:
-        examples = Examples(X.dataset.X, rows=X.indices) if isinstance(X, Subset) else Examples(X)
+        examples = Examples(data_from_dataset(X)[0] if isinstance(X, Subset) else X)
         for rows in self._in_batches(examples):
             yield self.module_.eval()(self._tensors(examples, rows)[0])
 

@@ -1,0 +1,158 @@
+"""What weight_decay="auto" does: suit the regularization to the data, by cross-validation.
+
+No fixed decay serves both a clean table and a small noisy one: a strength that calibrates the
+second erases the signal in the first. So short trial fits on the training rows choose it.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
+from math import ceil, sqrt
+
+import numpy as np
+
+from ..network import Examples, ModelState, Task, forward, row_losses
+from ..training import DivergenceError, Plan, Settings, TrainingData, TrainingNet
+from ._defaults import even_batch_size
+from ._splitting import hold_out
+
+_N_PARTS = 5
+_ENOUGH_HELD_OUT_ROWS = 240
+
+# The candidates are rungs of a ladder around _MIDDLE_DECAY / sqrt(rows).
+_MIDDLE_DECAY, _RUNG_RATIO, _RUNGS_EACH_WAY = 30.0, 1.8, 4
+_MOST_DECAY_PER_UPDATE = 0.1
+
+# A trial takes fewer, larger steps, and so settles about where the real fit will.
+_TRIAL_LENGTH, _TRIAL_SPEED = 0.25, 3.5
+
+# Adam inflates the faint gradients of noise features to full steps. An epsilon that grows with
+# the decay stops that, and makes the decay act as an L2 penalty of decay * epsilon.
+_EPSILON_PER_DECAY = 0.003
+
+# A deep network under an L2 penalty stays overconfident until it collapses, so the trials also
+# choose how much of its outputs' distance from the best constant to keep.
+_SHARES_KEPT = np.array([1, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1])
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """The settings to train with, and the shrinkage to apply afterwards."""
+
+    settings: Settings
+    share_kept: float = 1.0
+    constant: np.ndarray | float = 0.0
+
+    def shrink_outputs(self, state: ModelState) -> None:
+        if self.share_kept < 1:
+            weights, biases, _ = state.unmasked_network()
+            weights[-1][...] *= self.share_kept
+            biases[-1][...] = self.constant + self.share_kept * (biases[-1] - self.constant)
+
+
+def tune(
+    state: ModelState,
+    data: TrainingData,
+    plan: Plan,
+    settings: Settings,
+    *,
+    strata: np.ndarray,
+    groups: np.ndarray | None,
+    make_net: Callable[[ModelState, TrainingData, Plan, Settings], TrainingNet],
+) -> Tuning:
+    """Climb the ladder of decays while the held-out loss falls. `state` is left as it is."""
+    architecture, train = state.architecture, data.train
+    folds = _folds(train, architecture.task, strata, groups, state.seed)
+    if not folds:
+        return Tuning(settings)
+    middle = min(_MIDDLE_DECAY / sqrt(len(train)), _MOST_DECAY_PER_UPDATE / plan.learning_rate_init)
+    # A loss that is averaged over several outputs has smaller gradients.
+    n_averaged = 1 if architecture.task == "multiclass" else architecture.widths[-1]
+
+    def settings_at(rung: int) -> Settings:
+        decay = middle * _RUNG_RATIO**rung
+        epsilon = _EPSILON_PER_DECAY * decay / sqrt(n_averaged)
+        if settings.solver == "sgd":
+            return replace(settings, weight_decay=decay * epsilon)
+        return replace(settings, weight_decay=decay, epsilon=settings.epsilon + epsilon)
+
+    @cache
+    def losses_at(rung: int) -> np.ndarray:
+        """The held-out loss at each of the shares kept."""
+        losses = np.zeros(len(_SHARES_KEPT))
+        for kept, held in folds:
+            trial = ModelState.initial(architecture, len(state.moments), state.dropout, state.seed)
+            trial_data = data._replace(train=kept, validation=None)
+            try:
+                make_net(trial, trial_data, _trial_plan(plan, len(kept)), settings_at(rung)).run()
+            except DivergenceError:
+                return losses + np.inf
+            losses += _shrunk_losses(trial, held, _best_constant(kept, trial))
+        return losses
+
+    best = 0
+    for step in (1, -1):
+        while abs(best + step) <= _RUNGS_EACH_WAY and (
+            losses_at(best + step).min() < losses_at(best).min()
+        ):
+            best += step
+    share_kept = _SHARES_KEPT[losses_at(best).argmin()]
+    return Tuning(settings_at(best), float(share_kept), _best_constant(train, state))
+
+
+def _folds(
+    train: Examples, task: Task, strata: np.ndarray, groups: np.ndarray | None, seed: int
+) -> list[tuple[Examples, Examples]]:
+    """Pairs of kept and held-out rows. The last part, which has a row of each class, stays in."""
+    generator, left = np.random.default_rng(seed), train.indices
+    n_folds = min(_N_PARTS - 1, ceil(_N_PARTS * _ENOUGH_HELD_OUT_ROWS / len(train)))
+    folds = []
+    for n_parts_left in range(_N_PARTS, _N_PARTS - n_folds, -1):
+        left, held = hold_out(
+            left,
+            1 / n_parts_left,
+            generator,
+            strata=strata,
+            strata_are_classes=task == "multiclass",
+            groups=groups,
+        )
+        if len(held):
+            kept = np.setdiff1d(train.indices, held, assume_unique=True)
+            folds.append((train.select(kept), train.select(held)))
+    return folds
+
+
+def _trial_plan(plan: Plan, n_rows: int) -> Plan:
+    return replace(
+        plan,
+        n_rows=n_rows,
+        batch_size=even_batch_size(n_rows, plan.batch_size),
+        n_updates=ceil(_TRIAL_LENGTH * plan.n_updates),
+        learning_rate_init=_TRIAL_SPEED * plan.learning_rate_init,
+        masks_fixed_after=_TRIAL_LENGTH * plan.masks_fixed_after,
+    )
+
+
+def _best_constant(examples: Examples, state: ModelState) -> np.ndarray:
+    """The outputs that suit these rows best without a look at their features."""
+    targets, weights = examples.targets_and_weights()
+    half_row = weights.mean() / 2  # Keeps the logits of absent classes finite.
+    if state.architecture.task == "multiclass":
+        log_counts = np.log(np.bincount(targets, weights, state.architecture.widths[-1]) + half_row)
+        return log_counts - log_counts.mean()
+    totals = weights @ targets
+    if state.architecture.task == "multilabel":
+        return np.log((totals + half_row) / (weights.sum() - totals + half_row))
+    return totals / weights.sum()
+
+
+def _shrunk_losses(state: ModelState, examples: Examples, constant: np.ndarray) -> np.ndarray:
+    network, task = state.masked_network(), state.architecture.task
+    losses = np.zeros(len(_SHARES_KEPT))
+    for chunk in examples.chunks(network.widest_layer):
+        departures = forward(network, chunk.x)[-1] - constant
+        losses += [
+            chunk.weights @ row_losses(task, constant + share * departures, chunk.targets)
+            for share in _SHARES_KEPT
+        ]
+    return losses
