@@ -1,0 +1,39 @@
+"""Run the benchmarks, and write their tables into docs/benchmarks.md.
+
+    python -m examples.benchmarks --data FOLDER      # All of them.
+    python -m examples.benchmarks fits interfaces    # Only these.
+
+Each runs in a process of its own, which is confined to its cores before any library starts its
+threads. That needs Linux.
+"""
+
+import re
+from argparse import ArgumentParser, RawDescriptionHelpFormatter
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
+from pathlib import Path
+
+from examples.benchmarks.registry import BENCHMARKS, measure
+
+PAGE = Path(__file__).parents[2] / "docs" / "benchmarks.md"
+
+
+if __name__ == "__main__":
+    parser = ArgumentParser(description=__doc__, formatter_class=RawDescriptionHelpFormatter)
+    parser.add_argument("names", nargs="*", help=f"any of: {', '.join(BENCHMARKS)}")
+    parser.add_argument("--data", type=Path, help="the folder described in docs/benchmarks.md")
+    args = parser.parse_args()
+    names = args.names or list(BENCHMARKS)
+    if unknown := set(names) - set(BENCHMARKS):
+        parser.error(f"{sorted(unknown)} are not among {list(BENCHMARKS)}")
+    if "accuracy" in names and args.data is None:
+        parser.error("accuracy reads its tables from --data. Pass it, or name other benchmarks.")
+
+    for name in names:
+        with ProcessPoolExecutor(1, get_context("spawn")) as process:
+            table = process.submit(measure, name, args.data).result()
+        print(f"\n{name}\n{table}", flush=True)
+        before, _, after = re.split(
+            rf"(?<=<!-- {name} -->\n)(.*?)(?=<!-- end -->)", PAGE.read_text("utf-8"), flags=re.S
+        )
+        PAGE.write_text(f"{before}\n{table}\n\n{after}", "utf-8")

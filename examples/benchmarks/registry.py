@@ -1,0 +1,29 @@
+"""The benchmarks, and how each is run."""
+
+import os
+import warnings
+from importlib import import_module
+
+# By table: its module, its function, its number of cores, and whether it reads --data.
+BENCHMARKS = {
+    "fits": ("fits", "run", 1, False),
+    "fits-on-two-cores": ("fits", "run_classifiers", 2, False),
+    "interfaces": ("interfaces", "run", 1, False),
+    "threads": ("machine", "run_threads", 2, False),
+    "start-up": ("machine", "run_start_up", 2, False),
+    "scale": ("scale", "run", 1, False),
+    "study": ("study", "run", 2, False),
+    "accuracy": ("accuracy", "run", 1, True),
+    "hard-tables": ("accuracy", "run_hard_tables", 1, False),
+    "images": ("images", "run", 2, True),
+}
+
+
+def measure(name, data):
+    module, function, n_cores, reads_data = BENCHMARKS[name]
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:n_cores])
+    os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = str(n_cores)
+    run = getattr(import_module(f"examples.benchmarks.{module}"), function)
+    warnings.simplefilter("ignore")  # The MLP warns whenever it uses all its epochs.
+    table = run(data) if reads_data else run()
+    return table.to_markdown(index=False, floatfmt=".2f")
