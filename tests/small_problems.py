@@ -98,7 +98,8 @@ def fit_and_see_rows(model, *data, **options):
 
     def watched_run(net):
         data = (net.data.train, net.data.reference, net.data.validation)
-        parts.extend(None if examples is None else examples.indices for examples in data)
+        parts[:] = [None if examples is None else examples.indices for examples in data]
+        batches.clear()  # Of any trial fits.
         run(net)
 
     def watched_draw(*arguments):

@@ -40,6 +40,14 @@ def test_an_explicit_budget_is_exact(budget, updates_by_epoch, rows_seen, engine
     assert model.t_ == sum(map(len, batches)) == rows_seen
 
 
+def test_the_default_budget_has_a_least_and_a_greatest_number_of_updates():
+    def n_updates(n_rows, batch_size):
+        model = make_model("binary", hidden_layer_sizes=(2,), max_iter=None, batch_size=batch_size)
+        return model.fit(*make_problem("binary", n_rows, n_features=2)).n_updates_
+
+    assert n_updates(20, 20) == n_updates(40, 20) < n_updates(50_000, 1) == n_updates(100_000, 1)
+
+
 def test_each_epoch_visits_every_row_once_in_a_new_order():
     batches = fit_and_see_rows(make_model("multiclass", max_iter=6), X, y).batches
     assert [len(rows) for rows in batches] == [16, 16, 16, 2] * 6
