@@ -20,7 +20,7 @@ def squared_norms(vectors: Matrix) -> np.ndarray:
 def compressed(matrices: np.ndarray) -> np.ndarray:
     """Matrices with no more rows than columns that give every vector the same length."""
     n_rows, n_columns = matrices.shape[-2:]
-    return np.linalg.qr(matrices, mode="r") if n_rows > n_columns else matrices
+    return np.asarray(np.linalg.qr(matrices, mode="r")) if n_rows > n_columns else matrices
 
 
 class Backward:
