@@ -8,7 +8,7 @@ import numpy as np
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
-from ..network import Examples, Task, row_losses, to_dense
+from ..network import Examples, Matrix, Task, row_losses, to_dense
 from ._base import BaseDropoutEstimator
 from ._documentation import document
 from ._inputs import check_numbers, check_sample_weight
@@ -35,7 +35,7 @@ class DropoutAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     ((1797, 4), (1797, 64))
     """
 
-    hidden_layer_sizes: Sequence[int] | int = (128, 8)
+    hidden_layer_sizes: Sequence[int] | int = (256, 8)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -51,7 +51,7 @@ class DropoutAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         """The row that each code stands for."""
         code_site, width = self._fitted.architecture.code_site, self._n_features_out
         assert code_site is not None
-        codes = check_numbers("X", X, dtype=(np.float64, np.float32))
+        codes = check_numbers("X", X)
         if codes.ndim != 2 or codes.shape[1] != width:
             raise ValueError(
                 f"X has shape {codes.shape}, but codes have shape (n_rows, {width}). "
@@ -65,14 +65,16 @@ class DropoutAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Each row's negated mean squared error: the lower, the more unusual the row."""
-        return self._apply(
-            self._features(X),
-            lambda outputs, x: -row_losses("reconstruction", outputs, to_dense(x)),
-        )
+
+        def scores(outputs: np.ndarray, x: Matrix) -> np.ndarray:
+            # The squared error of a wild float32 row does not fit in float32.
+            return -row_losses("reconstruction", outputs.astype(np.float64), to_dense(x))
+
+        return self._apply(self._features(X), scores)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
         """The mean of `score_samples`. `y` is ignored."""
-        scores = self.score_samples(X).astype(np.float64)
+        scores = self.score_samples(X)
         return float(np.average(scores, weights=check_sample_weight(sample_weight, len(scores))))
 
     @property

@@ -5,15 +5,14 @@ from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
-import pandas as pd
 from sklearn.base import ClassifierMixin
-from sklearn.utils import Tags, column_or_1d
-from sklearn.utils.multiclass import type_of_target
+from sklearn.utils import Tags
 
-from ..network import Examples, Task, log_probabilities, probabilities, to_dense
+from ..network import Examples, Task, log_probabilities, probabilities
 from ._base import BaseDropoutEstimator
 from ._documentation import document
 from ._inputs import check_has_target
+from ._labels import check_labels, encode_labels
 from ._parameters import Rule, fraction, one_of
 
 
@@ -100,13 +99,14 @@ class DropoutClassifier(ClassifierMixin, BaseDropoutEstimator):
         return self._apply(X, lambda logits, _: log_probabilities(task, logits))
 
     def _learn_targets(self, y: Any, classes: Any, resumed: bool) -> tuple[Task, np.ndarray]:
-        y = self._check_labels(y)
+        check_has_target(self, y)
+        y = check_labels(y)
         task: Task = "multilabel" if y.ndim == 2 else "multiclass"
         if task == "multilabel":
             self._refuse_options_for_single_labels()
             found = np.arange(y.shape[1])
         else:
-            found = np.unique(y if classes is None else np.asarray(classes))
+            found = np.unique(y if classes is None else check_labels(classes, "classes"))
         if not resumed:
             self.classes_ = found
         elif (classes is not None or y.ndim == 2) and not np.array_equal(found, self.classes_):
@@ -114,7 +114,7 @@ class DropoutClassifier(ClassifierMixin, BaseDropoutEstimator):
                 f"classes={found!r} is not the same as in the last fit, {self.classes_!r}. "
                 "Pass the same classes, or fit a fresh model."
             )
-        targets = self._indices(y)
+        targets = encode_labels(y, self.classes_)
         if targets.min() < 0:
             raise ValueError(
                 f"y has the labels {np.unique(y[targets < 0])!r}, which are not among the model's "
@@ -138,39 +138,9 @@ class DropoutClassifier(ClassifierMixin, BaseDropoutEstimator):
                 "sample_weight and the 'shared' mode."
             )
 
-    def _check_labels(self, y: Any) -> np.ndarray:
-        """`y` as a vector of labels, or a matrix of indicators."""
-        check_has_target(self, y)
-        y = np.asarray(to_dense(y))
-        if pd.isna(y).any():
-            raise ValueError("Input y contains NaN or another missing label. Drop those rows.")
-        if y.dtype.kind == "O":
-            y = pd.Series(y.ravel(), dtype=object).infer_objects().to_numpy().reshape(y.shape)
-        if y.ndim == 2 and y.shape[1] == 1:
-            y = column_or_1d(y, warn=True)
-        if y.ndim == 1 and y.dtype.kind in "biuU":
-            return y
-        if y.dtype.kind == "O" and not all(isinstance(label, str) for label in set(y.ravel())):
-            kind = "unknown"
-        else:
-            kind = "multiclass" if y.ndim == 1 and y.dtype.kind == "O" else _kind_of_target(y)
-        if kind not in ("binary", "multiclass", "multilabel-indicator"):
-            raise ValueError(
-                f"Unknown label type: {kind}. Pass one label per row, all whole numbers or all "
-                "text, or a 0/1 matrix for multilabel. For quantities, use DropoutRegressor."
-            )
-        return y
-
-    def _indices(self, y: np.ndarray) -> np.ndarray:
-        """Each label's position in `classes_`, or -1; or else the indicators as floats."""
-        if y.ndim == 2:
-            return (y > 0).astype(np.float32)
-        labels, inverse = np.unique(y, return_inverse=True)
-        positions = {label: index for index, label in enumerate(self.classes_.tolist())}
-        return np.array([positions.get(label, -1) for label in labels.tolist()], int)[inverse]
-
     def _encode(self, y: Any) -> np.ndarray:
-        return self._indices(self._check_labels(y))
+        check_has_target(self, y)
+        return encode_labels(check_labels(y), self.classes_)
 
     def _widths(self, hidden: list[int], examples: Examples) -> list[int]:
         return [examples.X.shape[1], *hidden, len(self.classes_)]
@@ -204,8 +174,3 @@ class DropoutClassifier(ClassifierMixin, BaseDropoutEstimator):
                 "Give some class that has rows a positive weight."
             )
         return replace(examples, weights=weights)
-
-
-def _kind_of_target(y: np.ndarray) -> str:
-    with np.errstate(invalid="ignore"):  # It casts to integers before it looks for infinity.
-        return type_of_target(y, input_name="y")

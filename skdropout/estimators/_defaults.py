@@ -2,8 +2,6 @@
 
 from math import sqrt
 
-from ..network import Architecture
-
 _EPOCHS, _LEAST_UPDATES, _MOST_UPDATES = 80, 800, 40_000
 _SMALLEST_BATCH, _LARGEST_BATCH = 64, 512
 
@@ -20,9 +18,5 @@ def default_batch_size(n_rows: int) -> int:
     return even_batch_size(n_rows, about)
 
 
-def default_updates(updates_per_epoch: int, architecture: Architecture) -> int:
+def default_updates(updates_per_epoch: int) -> int:
     return min(max(_EPOCHS * updates_per_epoch, _LEAST_UPDATES), _MOST_UPDATES)
-
-
-def default_weight_decay(n_rows: int, architecture: Architecture) -> float:
-    return 0.0

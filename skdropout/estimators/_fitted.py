@@ -13,6 +13,16 @@ from ..network import Examples, Masks, Matrix, ModelState, forward, to_dense, to
 from ._inputs import check_features
 
 
+def check_outputs(outputs: np.ndarray, x: Matrix) -> np.ndarray:
+    """Return a network's `outputs` on the rows `x`, unless they overflowed."""
+    if not np.isfinite(outputs).all():
+        raise ValueError(
+            f"The network overflows {outputs.dtype} on features as large as {abs(x).max():g}. "
+            "Scale them as the training rows were scaled."
+        )
+    return outputs
+
+
 class FittedModel(BaseEstimator):
     _state: ModelState
 
@@ -56,12 +66,7 @@ class FittedModel(BaseEstimator):
         for chunk in examples.chunks(network.widest_layer):
             with np.errstate(over="ignore", invalid="ignore"):
                 outputs = to_dense(forward(network, chunk.x)[-1])
-            if not np.isfinite(outputs).all():
-                raise ValueError(
-                    f"The network overflows {outputs.dtype} on features as large as "
-                    f"{abs(chunk.x).max():g}. Scale them as the training rows were scaled."
-                )
-            result = finish(outputs, chunk.x)
+                result = finish(check_outputs(outputs, chunk.x), chunk.x)
             if results is None:
                 results = np.empty((len(examples), *result.shape[1:]), result.dtype)
             results[chunk.rows] = result
@@ -105,6 +110,11 @@ class FittedModel(BaseEstimator):
     @property
     def best_loss_(self) -> float:
         return min(self.loss_curve_)
+
+    @property
+    def weight_decay_(self) -> float:
+        """The decay of the last fit, with "auto" resolved."""
+        return self._fitted.weight_decay
 
     @property
     def n_iter_(self) -> int:

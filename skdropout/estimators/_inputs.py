@@ -8,7 +8,7 @@ from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_array, validate_data
 
-from ..network import Examples, Matrix
+from ..network import Examples, Matrix, to_dense
 
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 _ENCODE = (
@@ -20,6 +20,10 @@ _CONVERSION_FAILURES = ("could not convert", "float() argument", "strings", "DTy
 
 def check_features(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
     """Return `X` as an array or CSR matrix of finite numbers, in the dtype that it came in."""
+    if _is_plain_and_as_expected(estimator, X, reset):
+        if reset:
+            estimator.n_features_in_ = X.shape[1]
+        return _check_finite("X", X)
     return _as_numbers(
         "X",
         lambda: validate_data(
@@ -28,15 +32,27 @@ def check_features(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
     )
 
 
-def check_numbers(name: str, values: Any, dtype: Any = np.float64) -> np.ndarray:
-    """Return `values` as a dense array of floats, of one or two dimensions."""
-    if sparse.issparse(values):
-        values = values.toarray()
+def _is_plain_and_as_expected(estimator: BaseEstimator, X: Any, reset: bool) -> bool:
+    """Whether `validate_data`, which takes longer than a small prediction, has nothing to do."""
+    return (
+        _is_array_of_numbers(X)
+        and X.ndim == 2
+        and not hasattr(estimator, "feature_names_in_")
+        and (reset or X.shape[1] == estimator.n_features_in_)
+    )
+
+
+def _is_array_of_numbers(values: Any) -> bool:
+    return type(values) is np.ndarray and values.dtype.kind in "biuf" and values.size > 0
+
+
+def check_numbers(name: str, values: Any) -> np.ndarray:
+    """Return `values` as a dense array of finite numbers, of one or two dimensions."""
+    values = to_dense(values)
+    if _is_array_of_numbers(values) and values.ndim in (1, 2):
+        return _check_finite(name, values)
     return _as_numbers(
-        name,
-        lambda: check_array(
-            values, dtype=dtype, ensure_2d=False, ensure_all_finite=False, input_name=name
-        ),
+        name, lambda: check_array(values, ensure_2d=False, ensure_all_finite=False, input_name=name)
     )
 
 
@@ -52,7 +68,10 @@ def _as_numbers(name: str, convert: Callable[[], Matrix]) -> Matrix:
         return _as_numbers(name, lambda: matrix.astype(np.float64))
     if matrix.dtype.kind not in "biuf":
         raise ValueError(f"{name} holds values of type {matrix.dtype}, not numbers. {_ENCODE}")
+    return _check_finite(name, matrix)
 
+
+def _check_finite(name: str, matrix: Matrix) -> Matrix:
     values = matrix.data if sparse.issparse(matrix) else matrix
     if values.dtype.kind != "f" or values.size == 0:
         return matrix
@@ -92,7 +111,7 @@ def check_sample_weight(sample_weight: Any, n_rows: int) -> np.ndarray | None:
         return None
     if np.isscalar(sample_weight):
         sample_weight = np.full(n_rows, sample_weight)
-    weights = check_numbers("sample_weight", sample_weight)
+    weights = check_numbers("sample_weight", sample_weight).astype(np.float64, copy=False)
     if weights.ndim != 1:
         raise ValueError(f"sample_weight has shape {weights.shape}. Pass one number per row.")
     check_length("sample_weight", weights, n_rows)
@@ -104,6 +123,20 @@ def check_sample_weight(sample_weight: Any, n_rows: int) -> np.ndarray | None:
     if not weights.any():
         raise ValueError("Every sample_weight is zero. Give at least one row a positive weight.")
     return weights
+
+
+def assemble(X: Matrix, targets: np.ndarray | None, sample_weight: Any) -> Examples:
+    """Put checked features and targets together with their weights."""
+    if targets is not None:
+        check_length("y", targets, X.shape[0])
+    weights = check_sample_weight(sample_weight, X.shape[0])
+    return without_weightless_rows(Examples(X, targets, weights))
+
+
+def without_weightless_rows(examples: Examples) -> Examples:
+    if examples.weights is None:
+        return examples
+    return examples.select(np.flatnonzero(examples.weights))
 
 
 def check_has_target(estimator: BaseEstimator, y: Any) -> None:

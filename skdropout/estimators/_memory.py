@@ -1,4 +1,4 @@
-"""Refusing a fit that cannot be held in memory, before the operating system has to."""
+"""Refusing work that cannot be held in memory, before the operating system has to."""
 
 import psutil
 
@@ -9,18 +9,26 @@ _BYTES_PER_FLOAT = 4
 _FLOATS_PER_PARAMETER = 10
 _FLOATS_PER_BATCH_VALUE = 4
 _NOT_WORTH_CHECKING = 2**26
+_GIB = 2**30
 
 
-def check_memory(architecture: Architecture, batch_size: int) -> None:
-    for_network = _BYTES_PER_FLOAT * _FLOATS_PER_PARAMETER * architecture.n_parameters
-    for_batch = _BYTES_PER_FLOAT * _FLOATS_PER_BATCH_VALUE * batch_size * sum(architecture.widths)
-    if for_network + for_batch < _NOT_WORTH_CHECKING:
+def check_memory(work: str, needs: dict[str, int], cure: str) -> None:
+    """Refuse `work` if its `needs`, in bytes by purpose, exceed the memory that is available."""
+    total = sum(needs.values())
+    if total < _NOT_WORTH_CHECKING or total <= (available := psutil.virtual_memory().available):
         return
-    available = psutil.virtual_memory().available
-    if for_network + for_batch > available:
-        raise MemoryError(
-            f"Training needs about {(for_network + for_batch) / 2**30:,.1f} GiB of memory and "
-            f"{available / 2**30:,.1f} GiB is available: {for_network / 2**30:,.1f} GiB for layers "
-            f"of widths {architecture.widths} and {for_batch / 2**30:,.1f} GiB for batches of "
-            f"{batch_size} rows. Lower hidden_layer_sizes or batch_size."
-        )
+    parts = " and ".join(f"{size / _GIB:,.1f} GiB for {purpose}" for purpose, size in needs.items())
+    raise MemoryError(
+        f"{work} needs about {total / _GIB:,.1f} GiB of memory and {available / _GIB:,.1f} GiB is "
+        f"available: {parts}. {cure}"
+    )
+
+
+def check_training_memory(architecture: Architecture, batch_size: int) -> None:
+    widths = architecture.widths
+    floats = {
+        f"layers of widths {widths}": _FLOATS_PER_PARAMETER * architecture.n_parameters,
+        f"batches of {batch_size} rows": _FLOATS_PER_BATCH_VALUE * batch_size * sum(widths),
+    }
+    needs = {purpose: _BYTES_PER_FLOAT * count for purpose, count in floats.items()}
+    check_memory("Training", needs, "Lower hidden_layer_sizes or batch_size.")

@@ -1,10 +1,13 @@
 """Monte Carlo dropout (Gal and Ghahramani, 2016)."""
 
+from math import prod
 from typing import Any
 
 import numpy as np
 
 from ..network import Rates, probabilities, sample_outputs
+from ._fitted import check_outputs
+from ._memory import check_memory
 from ._nesting import unwrap
 from ._parameters import count, seed_from
 
@@ -48,11 +51,17 @@ def sample_predictions(
     examples, task = found.features(X), architecture.task
     network = found.state.predictor(examples.dtype)
     generator = np.random.default_rng(seed_from(random_state))
-    samples = np.empty((n_samples, len(examples), architecture.widths[-1]), examples.dtype)
-    for sample, chunk, outputs in sample_outputs(network, examples, rates, n_samples, generator):
-        is_classifier = task in ("multiclass", "multilabel")
-        samples[sample, chunk.rows] = probabilities(task, outputs) if is_classifier else outputs
+    shape = (int(n_samples), len(examples), architecture.widths[-1])
+    needs = {f"samples of shape {shape}": prod(shape) * np.dtype(examples.dtype).itemsize}
+    check_memory("Sampling", needs, "Lower n_samples, or pass the rows a part at a time.")
+
+    samples, is_classifier = np.empty(shape, examples.dtype), task in ("multiclass", "multilabel")
+    with np.errstate(over="ignore", invalid="ignore"):
+        for index, chunk, outputs in sample_outputs(network, examples, rates, n_samples, generator):
+            check_outputs(outputs, chunk.x)
+            samples[index, chunk.rows] = probabilities(task, outputs) if is_classifier else outputs
     if task != "regression":
         return samples
-    samples = np.stack([found.in_outer_units(sample) for sample in samples])
+    if found.target_transformers:
+        samples = np.stack([found.in_outer_units(sample) for sample in samples])
     return samples[..., 0] if samples.shape[-1] == 1 else samples

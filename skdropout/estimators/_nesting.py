@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..network import Examples, ModelState
 from ._base import BaseDropoutEstimator
-from ._inputs import check_targets_match
+from ._inputs import assemble, check_targets_match
 
 
 def _nesting(estimator: Any) -> Iterator[Any]:
@@ -46,11 +46,11 @@ class Unwrapped(NamedTuple):
 
     def features(self, X: Any, sample_weight: Any = None) -> Examples:
         """The rows as they reach the network, without targets."""
-        return self.model._assemble(self.model._features(self._transform(X)), None, sample_weight)
+        return assemble(self.model._features(self._transform(X)), None, sample_weight)
 
     def examples(self, X: Any, y: Any, sample_weight: Any = None, *, for_loss: bool) -> Examples:
         """The rows and targets as they reach the network. A loss needs every class to be known."""
-        for transformer in self._target_transformers() if y is not None else ():
+        for transformer in self.target_transformers if y is not None else ():
             y = transformer.transform(np.asarray(y).reshape(len(y), -1))
         examples = self.model._examples(self._transform(X), y, sample_weight)
         architecture = self.state.architecture
@@ -61,7 +61,7 @@ class Unwrapped(NamedTuple):
 
     def in_outer_units(self, predictions: np.ndarray) -> np.ndarray:
         """Undo the target transformers on predictions of shape (n_rows, n_outputs)."""
-        for transformer in reversed(self._target_transformers()):
+        for transformer in reversed(self.target_transformers):
             predictions = np.asarray(transformer.inverse_transform(predictions))
         return predictions
 
@@ -72,7 +72,8 @@ class Unwrapped(NamedTuple):
                     X = step.transform(X)
         return X
 
-    def _target_transformers(self) -> list[Any]:
+    @property
+    def target_transformers(self) -> list[Any]:
         return [w.transformer_ for w in self.wrappers if isinstance(w, TransformedTargetRegressor)]
 
 

@@ -43,7 +43,7 @@ class DropoutRegressor(MultiOutputMixin, RegressorMixin, BaseDropoutEstimator):
 
     def _encode(self, y: Any) -> np.ndarray:
         check_has_target(self, y)
-        targets = check_numbers("y", y)
+        targets = check_numbers("y", y).astype(np.float64, copy=False)
         return targets.reshape(len(targets), -1)
 
     def _widths(self, hidden: list[int], examples: Examples) -> list[int]:
@@ -76,11 +76,8 @@ def _update_target_scale(state: ModelState, train: Examples) -> None:
     A stream's first batch may be one row, or sorted, so its scale cannot stand for good.
     The output layer is adjusted so that a change of units changes no prediction.
     """
-    old_mean, old_scale, was_known = (
-        state.target_mean,
-        state.target_scale,
-        state.target_variance > 0,
-    )
+    old_mean, old_scale = state.target_mean, state.target_scale
+    was_known = state.target_variance > 0
     mean, variance = train.target_moments
     state.target_count += len(train)
     share = len(train) / state.target_count

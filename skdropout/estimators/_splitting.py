@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from ..network import Examples
 from ._inputs import check_length
 
 N_TARGET_BINS = 5
@@ -26,6 +27,20 @@ def number_groups(groups: Any, n_rows: int) -> np.ndarray:
     if numbers.min() < 0:
         raise ValueError("groups has a missing label. Give each such row a group of its own.")
     return numbers
+
+
+def take_share(
+    examples: Examples, purpose: str, cure: str, **how: Any
+) -> tuple[Examples, Examples]:
+    """Split `examples` as `hold_out` does, for a `purpose` that needs at least one row."""
+    kept, held = hold_out(examples.indices, **how)
+    if not len(held):
+        raise ValueError(
+            f"No row can be held out for {purpose} from {len(examples)} sample(s): training keeps "
+            "at least one row, a row of every class, and groups whole. Provide more rows or "
+            f"groups, or {cure}."
+        )
+    return examples.select(kept), examples.select(held)
 
 
 def hold_out(
@@ -58,6 +73,10 @@ def hold_out(
     ranks -= (counts.cumsum() - counts)[unit_strata]
     queue = np.argsort((ranks + 0.5) / counts[unit_strata], kind="stable")
 
+    # A group larger than the whole share goes last, so that it cannot starve training.
+    sizes, wanted = np.bincount(units), ceil(round(fraction * len(rows), 9))
+    queue = queue[np.argsort(np.maximum(sizes[queue], wanted), kind="stable")]
+
     # Of the units that hold a class, the last in the queue is never held out.
     places = np.argsort(queue)[units]
     classes = row_strata if strata_are_classes else np.zeros_like(row_strata)
@@ -65,9 +84,7 @@ def hold_out(
     np.maximum.at(last_places, classes, places)
     queue = np.delete(queue, last_places[last_places >= 0])
 
-    n_rows_taken = np.bincount(units)[queue].cumsum()
-    wanted = ceil(round(fraction * len(rows), 9))
-    n_units = np.abs(n_rows_taken - wanted).argmin() + 1 if len(queue) else 0
+    n_units = np.abs(sizes[queue].cumsum() - wanted).argmin() + 1 if len(queue) else 0
     is_held = np.zeros(len(unit_strata), dtype=bool)
     is_held[queue[:n_units]] = True
     return np.sort(shuffled[~is_held[units]]), np.sort(shuffled[is_held[units]])
