@@ -16,7 +16,7 @@ from small_problems import (
 )
 
 from skdropout.training._compiled_net import _DENSEST_FOR_SPARSE_PRODUCTS
-from skdropout.training.kernel._products import _LARGEST_SINGLE_TILE, _LARGEST_TILED_PRODUCT
+from skdropout.training.kernel._products import _LARGEST_TILED_PRODUCT
 
 REGULARIZERS = {
     "dropout": {"dropout": 0.3},
@@ -143,15 +143,15 @@ def test_random_shapes_and_settings(seed):
 
 
 @pytest.mark.parametrize(
-    ("batch_size", "width", "is_tiled"), [(141, 139, True), (270, 263, False)], ids=str
+    ("batch_size", "width", "is_tiled"), [(251, 161, True), (270, 263, False)], ids=str
 )
 @pytest.mark.parametrize("task", ONE_TASK_PER_LOSS)
 def test_large_products(task, batch_size, width, is_tiled):
-    # Each side of each product is over a tile long, and no multiple of one.
+    # Tiled products are cut along all three sides, with a smaller tile at the end.
     n_features, n_outputs = width + 8, width - 6
     for other_side in (n_features, n_outputs):
         size = batch_size * width * other_side
-        assert size > _LARGEST_SINGLE_TILE
+        assert size > _LARGEST_TILED_PRODUCT / 4
         assert (size <= _LARGEST_TILED_PRODUCT) == is_tiled
     X, y = make_problem(task, 2 * batch_size + 1, n_features, n_outputs)
     settings = {"activation": "tanh", "solver": "sgd", "dropout": 0.2, "penalty_lambda": 0.5}
