@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
@@ -60,8 +61,14 @@ class DropoutAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         return self._apply(codes, start=code_site)
 
     def predict(self, X: Any) -> np.ndarray:
-        """Each row's reconstruction."""
-        return self._apply(self._features(X))
+        """Each row's reconstruction. `X` must be dense, as the result is."""
+        X = self._features(X)
+        if sparse.issparse(X):
+            raise TypeError(
+                f"predict would turn sparse X into a dense array of shape {X.shape}. Pass "
+                "X.toarray() if that fits in memory. transform and score_samples take sparse rows."
+            )
+        return self._apply(X)
 
     def score_samples(self, X: Any) -> np.ndarray:
         """Each row's negated mean squared error: the lower, the more unusual the row."""

@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Self
 
 import numpy as np
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 
 from ..network import Architecture, Examples, ModelState, Task
 from ..training import CompiledNet, TorchNet, TrainingData, callbacks_need_validation
@@ -25,6 +26,16 @@ from ._planning import make_plan, make_settings
 from ._sklearn_callbacks import CallbackSupportMixin, relayed_callbacks, with_callbacks
 from ._splitting import number_groups, take_share
 from ._tuning import Tuning, tune
+
+
+def runs_single_epochs(estimator: Parameters) -> bool:
+    """Meta-estimators look for `partial_fit`, so it is hidden where it cannot work."""
+    if estimator.early_stopping:
+        raise AttributeError(
+            "partial_fit cannot honour early_stopping=True, since it runs one epoch per call. "
+            "Pass early_stopping=False and stop calling it yourself, or use fit."
+        )
+    return True
 
 
 class BaseDropoutEstimator(CallbackSupportMixin, Parameters, FittedModel):
@@ -66,6 +77,7 @@ class BaseDropoutEstimator(CallbackSupportMixin, Parameters, FittedModel):
         """
         return self._fit(X, y, sample_weight, groups=groups, X_val=X_val, y_val=y_val)
 
+    @available_if(runs_single_epochs)
     def partial_fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None
     ) -> Self:
@@ -125,11 +137,6 @@ class BaseDropoutEstimator(CallbackSupportMixin, Parameters, FittedModel):
     ) -> None:
         self._check_parameters()
         net_class = TorchNet if self._uses_torch() else CompiledNet
-        if partial and self.early_stopping:
-            raise ValueError(
-                "partial_fit cannot honour early_stopping=True, since it runs one epoch per call. "
-                "Pass early_stopping=False and stop calling it yourself, or use fit."
-            )
         resumed = (partial or self.warm_start) and self.__sklearn_is_fitted__()
         earlier = self._state if resumed else None
         features = for_training(check_features(self, X, reset=not resumed))

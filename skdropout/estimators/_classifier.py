@@ -7,9 +7,10 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
+from sklearn.utils.metaestimators import available_if
 
 from ..network import Examples, Task, log_probabilities, probabilities
-from ._base import BaseDropoutEstimator
+from ._base import BaseDropoutEstimator, runs_single_epochs
 from ._documentation import document
 from ._inputs import check_has_target
 from ._labels import check_labels, encode_labels
@@ -62,7 +63,8 @@ class DropoutClassifier(ClassifierMixin, BaseDropoutEstimator):
         tags.classifier_tags.multi_label = True
         return tags
 
-    def partial_fit(  # type: ignore[override]
+    @available_if(runs_single_epochs)
+    def partial_fit(
         self, X: Any, y: Any, sample_weight: Any = None, classes: Any = None, *, groups: Any = None
     ) -> Self:
         """Train for one more epoch on these rows, at `learning_rate_init`.
