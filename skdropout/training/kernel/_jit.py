@@ -6,20 +6,22 @@ from typing import Any
 import numpy as np
 from numba import njit
 
-# Not "nnan" or "ninf": a diverging fit must still produce the NaN that gives it away.
-OPTIONS: dict[str, Any] = {
+# Python's literals are float64, and would halve the width of every vector loop that they touch.
+ZERO, HALF, ONE, TWO = np.float32(0), np.float32(0.5), np.float32(1), np.float32(2)
+
+
+_OPTIONS: dict[str, Any] = {
+    # Not "nnan" or "ninf": a diverging fit must still produce the NaN that gives it away.
     "fastmath": {"contract", "reassoc", "nsz", "arcp"},
     "error_model": "numpy",
+    "no_cpython_wrapper": True,  # Only the kernel calls these functions.
     "no_cfunc_wrapper": True,
 }
 
-# Python's literals are float64, and would halve the width of every vector loop that they touch.
-ZERO, HALF, ONE, TWO = np.float32([0, 0.5, 1, 2])
-
-
-def jit(function: Callable[..., Any]) -> Callable[..., Any]:
-    """Compile a function that only the kernel calls."""
-    return njit(no_cpython_wrapper=True, **OPTIONS)(function)
+# Counting references to array views would take a tenth of a small update, so only the functions
+# that build lists or return arrays do it.
+jit: Callable[..., Any] = njit(_nrt=False, **_OPTIONS)
+counting_jit: Callable[..., Any] = njit(**_OPTIONS)
 
 
 @jit

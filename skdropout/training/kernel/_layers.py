@@ -7,8 +7,8 @@ from ._arguments import LOGISTIC, RELU, TANH, Data
 from ._jit import HALF, ONE, TWO, ZERO, jit
 
 _TANH_IS_ONE = np.float32(10)
-_NUMERATOR = tuple(np.float32([17325, 378, 1]) / np.float32(135135))
-_DENOMINATOR = tuple(np.float32([62370, 3150, 28]) / np.float32(135135))
+_NUMERATOR = tuple(np.float32(term / 135135) for term in (17325, 378, 1))
+_DENOMINATOR = tuple(np.float32(term / 135135) for term in (62370, 3150, 28))
 
 
 @jit
@@ -50,7 +50,7 @@ def activate(activation: int, bias: np.ndarray, values: np.ndarray, gates: np.nd
         for j in range(len(bias)):
             values[i, j] += bias[j]
     # Flat loops have no remainder at the end of each row.
-    z, slope = values.ravel(), gates.ravel()
+    z, slope = values.flat, gates.flat
     if activation == RELU:
         for k in range(len(z)):
             slope[k] = ONE if z[k] > ZERO else ZERO
@@ -64,7 +64,7 @@ def activate(activation: int, bias: np.ndarray, values: np.ndarray, gates: np.nd
             z[k] = HALF + HALF * _tanh(HALF * z[k])
             slope[k] = z[k] * (ONE - z[k])
     else:
-        slope.fill(ONE)
+        gates.fill(ONE)
 
 
 @jit
@@ -72,7 +72,7 @@ def drop_at_random(
     rate: float, key: tuple[int, int, int], values: np.ndarray, gates: np.ndarray
 ) -> None:
     scale = np.float32(1 / (1 - rate))
-    flat_values, flat_gates = values.ravel(), gates.ravel()
+    flat_values, flat_gates = values.flat, gates.flat
     for k in range(len(flat_values)):
         factor = scale if is_kept(k, key) else ZERO
         flat_values[k] *= factor
@@ -93,7 +93,7 @@ def drop_chosen(
 
 @jit
 def pass_gates(gates: np.ndarray, deltas: np.ndarray) -> None:
-    flat_gates, flat_deltas = gates.ravel(), deltas.ravel()
+    flat_gates, flat_deltas = gates.flat, deltas.flat
     for k in range(len(flat_deltas)):
         flat_deltas[k] *= flat_gates[k]
 
@@ -108,6 +108,6 @@ def sum_rows(matrix: np.ndarray, out: np.ndarray) -> None:
 
 @jit
 def accumulate(factor: np.float32, term: np.ndarray, total: np.ndarray) -> None:
-    flat_term, flat_total = term.ravel(), total.ravel()
+    flat_term, flat_total = term.flat, total.flat
     for k in range(len(flat_total)):
         flat_total[k] += factor * flat_term[k]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ._arguments import MULTICLASS, MULTILABEL
-from ._jit import HALF, ONE, TWO, ZERO, jit
+from ._jit import HALF, ONE, TWO, ZERO, counting_jit, jit
 from ._layers import accumulate, sum_rows
 from ._products import PLAIN, TRANSPOSED, multiply
 
@@ -26,7 +26,7 @@ class PenaltyBuffers(NamedTuple):
     diagonal: np.ndarray  # (n, K)
 
 
-@jit
+@counting_jit
 def penalty_buffers(memory: np.ndarray, n_rows: int, weight: np.ndarray) -> PenaltyBuffers:
     """Carve up 3 n J + 2 J K + 2 n K floats."""
     n_inputs, n_outputs = weight.shape
@@ -102,8 +102,8 @@ def _diagonal_curvature(
     """The terms of H = diag(`diagonal`). `per_output` gets twice the gradient in `diagonal`."""
     squares, squared_weight = buffers.weighted_squares, buffers.per_weight
     multiply(squares, TRANSPOSED, diagonal, PLAIN, buffers.weight_gradient, blas)
-    flat, flat_squared = weight.ravel(), squared_weight.ravel()
-    gradient = buffers.weight_gradient.ravel()
+    flat, flat_squared = weight.flat, squared_weight.flat
+    gradient = buffers.weight_gradient.flat
     for k in range(len(flat)):
         flat_squared[k] = flat[k] * flat[k]
         gradient[k] *= flat[k]
@@ -134,8 +134,8 @@ def _softmax_curvature(
     _diagonal_curvature(weight, p, buffers, blas)
 
     multiply(p, PLAIN, weight, TRANSPOSED, buffers.means, blas)
-    means, curvature = buffers.means.ravel(), buffers.input_gradient.ravel()
-    squares = buffers.weighted_squares.ravel()
+    means, curvature = buffers.means.flat, buffers.input_gradient.flat
+    squares = buffers.weighted_squares.flat
     for k in range(len(means)):
         curvature[k] -= means[k] * means[k]
         means[k] *= squares[k]

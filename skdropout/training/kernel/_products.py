@@ -3,7 +3,7 @@
 import numpy as np
 from llvmlite.binding import add_symbol
 from numba import types
-from numba.extending import get_cython_function_address, register_jitable
+from numba.extending import get_cython_function_address
 
 from ._arguments import Data
 from ._jit import ZERO, jit
@@ -17,11 +17,10 @@ PLAIN, TRANSPOSED = np.int32(ord("N")), np.int32(ord("T"))
 
 # Below a million multiplications, OpenBLAS neither repacks its operands nor wakes its threads,
 # so middling products run faster as tiles. Large ones repay both, and go to it whole.
-_TILE_ROWS, _TILE_COLUMNS, _TILE_DEPTH = 128, 64, 112
-_LARGEST_SINGLE_TILE = 10**6
+_LARGEST_TILE, _TILE_COLUMNS, _TILE_DEPTH = 10**6, 64, 128
 _LARGEST_TILED_PRODUCT = 2**24
 
-_ZERO_AND_ONE = np.float32([0, 1])
+_ZERO_AND_ONE = np.array([0, 1], np.float32)
 
 
 @jit
@@ -32,8 +31,9 @@ def multiply(
     n_rows, n_columns = out.shape
     depth = a.shape[1] if a_is == PLAIN else a.shape[0]
     tile_rows, tile_columns, tile_depth = n_rows, n_columns, depth
-    if _LARGEST_SINGLE_TILE < n_rows * n_columns * depth <= _LARGEST_TILED_PRODUCT:
-        tile_rows, tile_columns, tile_depth = _TILE_ROWS, _TILE_COLUMNS, _TILE_DEPTH
+    if _LARGEST_TILE < n_rows * n_columns * depth <= _LARGEST_TILED_PRODUCT:
+        tile_columns, tile_depth = _TILE_COLUMNS, _even_part(depth, _TILE_DEPTH)
+        tile_rows = _even_part(n_rows, _LARGEST_TILE // (tile_columns * tile_depth))
 
     # BLAS is column-major, so it is asked for the transpose, b' @ a'.
     arguments[0], arguments[1] = b_is, a_is
@@ -61,7 +61,13 @@ def multiply(
                 )
 
 
-@register_jitable
+@jit
+def _even_part(length: int, longest: int) -> int:
+    n_parts = -(-length // longest)
+    return -(-length // n_parts)
+
+
+@jit
 def _address(array: np.ndarray, index: int) -> np.uintp:
     return array.ctypes.data + np.uintp(index * array.itemsize)
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from .._dropout_masks import mask_key
 from ._arguments import MULTICLASS, MULTILABEL, RECONSTRUCTION, Data, Model, Rules, Scratch
-from ._jit import ONE, jit
+from ._jit import ONE, counting_jit, jit
 from ._layers import (
     accumulate,
     activate,
@@ -20,7 +20,7 @@ from ._penalty import add_penalty, penalty_buffers
 from ._products import PLAIN, TRANSPOSED, multiply, multiply_sparse
 
 
-@jit
+@counting_jit
 def _matrices(memory: np.ndarray, heights: np.ndarray, widths: np.ndarray) -> list[np.ndarray]:
     """View consecutive stretches of `memory` as matrices."""
     matrices, start = [], 0
@@ -57,7 +57,7 @@ def _batch_loss(
     return squared_error(outputs, targets, shares, deltas)
 
 
-@jit
+@counting_jit
 def updates(
     data: Data,
     model: Model,
