@@ -1,0 +1,98 @@
+import numpy as np
+import pytest
+from sklearn.datasets import load_diabetes, make_classification, make_moons
+from sklearn.linear_model import LogisticRegression, RidgeCV
+from sklearn.metrics import log_loss
+from sklearn.preprocessing import scale
+
+from skdropout import DropoutAutoencoder, DropoutClassifier, DropoutRegressor
+from skdropout.estimators._defaults import default_batch_size
+from skdropout.estimators._tuning import _folds
+from skdropout.metrics import generalization_gap
+from skdropout.network import Examples
+
+
+def test_defaults_stay_calibrated_with_rare_positives():
+    X, y = make_classification(3400, n_informative=4, weights=[0.925], random_state=3)
+    network, linear = (
+        log_loss(y[400:], model.fit(X[:400], y[:400]).predict_proba(X[400:]))
+        for model in (DropoutClassifier(random_state=0), LogisticRegression())
+    )
+
+    assert network < log_loss(y[400:], np.full(3000, y[:400].mean()))
+    assert network < 1.1 * linear
+
+
+def test_pure_noise_gets_predictions_near_the_prevalence():
+    generator = np.random.default_rng(0)
+    X, y = generator.normal(size=(1100, 200)), generator.random(1100) < 0.25
+    model = DropoutClassifier(random_state=0).fit(X[:100], y[:100])
+
+    prevalence = log_loss(y[100:], np.full(1000, y[:100].mean()))
+    assert log_loss(y[100:], model.predict_proba(X[100:])) < 1.05 * prevalence
+    # The training side is recorded after the outputs are shrunk.
+    assert generalization_gap(model, X[:100], y[:100], metric="loss") == pytest.approx(0, abs=1e-5)
+
+
+def test_a_clean_curved_boundary_is_not_smoothed_away():
+    X, y = make_moons(600, noise=0.05, random_state=0)
+    model = DropoutClassifier(random_state=0).fit(scale(X)[:200], y[:200])
+
+    assert log_loss(y[200:], model.predict_proba(scale(X)[200:])) < 0.03
+
+
+@pytest.mark.parametrize("solver", ["adam", "sgd"])
+def test_a_noisy_regression_does_about_as_well_as_ridge(solver):
+    X, y = load_diabetes(return_X_y=True)
+    X = scale(X)
+    network, ridge = (
+        model.fit(X[:300], y[:300]).score(X[300:], y[300:])
+        for model in (DropoutRegressor(solver=solver, random_state=0), RidgeCV())
+    )
+
+    assert network > ridge - 0.04
+
+
+@pytest.mark.parametrize(
+    "in_charge",
+    [{"max_iter": 2}, {"max_steps": 5}, {"early_stopping": True}, {"weight_decay": 0.0}],
+    ids=str,
+)
+def test_taking_charge_of_training_turns_the_tuning_off(in_charge):
+    X, y = make_moons(40, random_state=0)
+    model = DropoutClassifier(hidden_layer_sizes=(4,), random_state=0)
+
+    assert model.fit(X, y).weight_decay_ > 0
+    assert model.set_params(**in_charge).fit(X, y).weight_decay_ == 0
+
+
+def test_streams_and_autoencoders_are_not_tuned():
+    X, y = make_moons(40, random_state=0)
+
+    assert DropoutRegressor(hidden_layer_sizes=(4,)).partial_fit(X, y).weight_decay_ == 0
+    assert DropoutAutoencoder(hidden_layer_sizes=(2,)).fit(X).weight_decay_ == 0
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_trial_folds_keep_to_the_training_rows_with_groups_whole(seed):
+    generator = np.random.default_rng(seed)
+    labels, groups = generator.integers(3, size=120), generator.integers(25, size=120)
+    train = Examples(np.zeros((120, 1)), labels, rows=np.flatnonzero(groups > 4))
+
+    folds = _folds(train, "multiclass", labels, groups, seed)
+
+    held_out = np.concatenate([held.indices for _, held in folds])
+    assert len(folds) == 4
+    assert len(set(held_out)) == len(held_out)
+    for kept, held in folds:
+        assert sorted([*kept.indices, *held.indices]) == train.indices.tolist()
+        assert not set(groups[kept.indices]) & set(groups[held.indices])
+        assert set(labels[kept.indices]) == {0, 1, 2}
+
+
+def test_the_automatic_batch_size_leaves_no_short_last_batch():
+    for n_rows in [*range(1, 1500), 6401, 60_000, 1_000_003]:
+        size = default_batch_size(n_rows)
+
+        assert min(n_rows, 33) <= size <= min(n_rows, 512)
+        assert (n_rows % size or size) >= 0.7 * size
