@@ -34,6 +34,8 @@ cells = pd.MultiIndex.from_product([PROBLEMS, args.widths, RATES, train_sizes(ar
 cells = cells.to_frame(index=False)
 if args.published_only:
     cells = cells.merge(published[CELL])
+    if cells.empty:
+        parser.error(f"{args.published} has no cell at the widths {args.widths}. Pass others.")
 
 start = time.perf_counter()
 for width, of_width in cells.groupby("width"):

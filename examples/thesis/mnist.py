@@ -7,8 +7,7 @@ import numpy as np
 
 from examples.real_data import by_scale, load_images, make_parser, parse_arguments
 from examples.thesis.protocol import save, show
-from skdropout import DropoutClassifier
-from skdropout.study import learning_curve_study
+from skdropout import DropoutClassifier, learning_curve_study
 
 args = parse_arguments(make_parser(__doc__))
 X_train, y_train, X_test, y_test = load_images("mnist", args.data)

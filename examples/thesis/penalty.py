@@ -10,9 +10,8 @@ from sklearn.preprocessing import StandardScaler
 
 from examples.real_data import by_scale, load_california_housing, make_parser, parse_arguments
 from examples.thesis.protocol import save, show
-from skdropout import DropoutRegressor
+from skdropout import DropoutRegressor, learning_curve_study
 from skdropout.plotting import StudyDisplay
-from skdropout.study import learning_curve_study
 
 args = parse_arguments(make_parser(__doc__))
 X, y = load_california_housing(args.data)

@@ -10,10 +10,9 @@ import pandas as pd
 from tqdm.auto import tqdm
 
 from examples.real_data import by_scale
-from skdropout import DropoutClassifier, get_scorer
+from skdropout import DropoutClassifier, Study, get_scorer, learning_curve_study
 from skdropout.datasets import make_problem
 from skdropout.inspection import score_without_features
-from skdropout.study import Study, learning_curve_study
 
 SIZES = [10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000]
 RATES = {"none": (0, 0, 0), "hidden": (0, 0.5, 0.5), "all": (0.5, 0.5, 0.5)}

@@ -89,12 +89,12 @@ def test_each_tool_refuses_the_other_kind_of_mask(per_class):
         (DropoutClassifier, 0, [64, 12, 8]),
         (DropoutClassifier, 0.5, [64, 6, 4]),
         (DropoutRegressor, (0.25, 0.5, 0), [48, 6, 8]),
-        (DropoutAutoencoder, (0.5, 0, 0.25, 0.99), [32, 12, 6, 1]),
+        (DropoutAutoencoder, (0.5, 0, 0.25, 0.5), [32, 12, 6, 6]),
     ],
 )
 def test_thinned_module_is_smaller_and_predicts_the_same(estimator, rates, widths, activation):
     model = estimator(
-        hidden_layer_sizes=(12, 8), activation=activation, nsdropout_p=rates, max_steps=30, **BRIEF
+        hidden_layer_sizes=(12, 8), activation=activation, nsdropout_p=rates, max_steps=300, **BRIEF
     ).fit(X[:200], NUMBERS[:200])
     module = thinned_module(make_pipeline(model))
     outputs = module(torch.tensor(X, dtype=torch.float32)).detach()

@@ -68,10 +68,11 @@ def test_names_follow_their_columns_through_a_search_over_nested_pipelines():
 
 
 def test_autoencoder_must_still_rebuild_the_ignored_feature():
-    model = DropoutAutoencoder(hidden_layer_sizes=(2,), **BRIEF).fit(FRAME)
+    frame = pd.DataFrame(X, columns=["a", "b", "c"])
+    model = DropoutAutoencoder(hidden_layer_sizes=(2,), **BRIEF).fit(frame)
 
-    error = np.mean((model.predict(FRAME.assign(b=0.0)) - FRAME.to_numpy()) ** 2)
-    assert score_without_features(model, FRAME, features=["b"]) == pytest.approx(-error)
+    error = np.mean((model.predict(frame.assign(b=0.0)) - X) ** 2)
+    assert score_without_features(model, frame, features=["b"]) == pytest.approx(-error)
 
 
 @pytest.mark.parametrize("features", [3, -4, 0.5, None, [True, False, False], "a"])
