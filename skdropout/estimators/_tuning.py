@@ -17,7 +17,8 @@ from ._defaults import even_batch_size
 from ._splitting import hold_out
 
 _N_PARTS = 5
-_ENOUGH_HELD_OUT_ROWS = 240
+_FEWEST_ROWS_TO_JUDGE_BY, _ENOUGH_HELD_OUT_ROWS = 15, 240
+_LEAST_GAIN = 0.01
 
 # The candidates are rungs of a ladder around _MIDDLE_DECAY / sqrt(rows).
 _MIDDLE_DECAY, _RUNG_RATIO, _RUNGS_EACH_WAY = 30.0, 1.8, 4
@@ -63,13 +64,15 @@ def tune(
     """Climb the ladder of decays while the held-out loss falls. `state` is left as it is."""
     architecture, train = state.architecture, data.train
     folds = _folds(train, architecture.task, strata, groups, state.seed)
-    if not folds:
+    if not folds or len(train) < _FEWEST_ROWS_TO_JUDGE_BY:
         return Tuning(settings)
     middle = min(_MIDDLE_DECAY / sqrt(len(train)), _MOST_DECAY_PER_UPDATE / plan.learning_rate_init)
     # A loss that is averaged over several outputs has smaller gradients.
     n_averaged = 1 if architecture.task == "multiclass" else architecture.widths[-1]
 
-    def settings_at(rung: int) -> Settings:
+    def settings_at(rung: int | None) -> Settings:
+        if rung is None:
+            return settings
         decay = middle * _RUNG_RATIO**rung
         epsilon = _EPSILON_PER_DECAY * decay / sqrt(n_averaged)
         if settings.solver == "sgd":
@@ -77,7 +80,7 @@ def tune(
         return replace(settings, weight_decay=decay, epsilon=settings.epsilon + epsilon)
 
     @cache
-    def losses_at(rung: int) -> np.ndarray:
+    def losses_at(rung: int | None) -> np.ndarray:
         """The held-out loss at each of the shares kept."""
         losses = np.zeros(len(_SHARES_KEPT))
         for kept, held in folds:
@@ -96,6 +99,10 @@ def tune(
             losses_at(best + step).min() < losses_at(best).min()
         ):
             best += step
+    # Where a hard pattern hides behind a plateau, the climb finds only ways to predict a constant.
+    # So the result has to beat a trial without decay, which it does only if that one overfits.
+    if losses_at(best).min() >= (1 - _LEAST_GAIN) * losses_at(None)[0]:
+        return Tuning(settings)
     share_kept = _SHARES_KEPT[losses_at(best).argmin()]
     return Tuning(settings_at(best), float(share_kept), _best_constant(train, state))
 

@@ -41,6 +41,20 @@ def test_a_clean_curved_boundary_is_not_smoothed_away():
     assert log_loss(y[200:], model.predict_proba(scale(X)[200:])) < 0.03
 
 
+def test_a_pattern_behind_a_plateau_is_not_mistaken_for_noise():
+    X = np.random.default_rng(0).normal(size=(1000, 8))
+    y = X[:, 0] * X[:, 1] > 0
+    model = DropoutClassifier(activation="logistic", random_state=0).fit(X[:400], y[:400])
+
+    assert model.score(X[400:], y[400:]) > 0.85
+
+
+def test_a_handful_of_rows_is_simply_learned():
+    X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
+
+    assert DropoutClassifier(random_state=0).fit(X, y).predict(X).tolist() == y
+
+
 @pytest.mark.parametrize("solver", ["adam", "sgd"])
 def test_a_noisy_regression_does_about_as_well_as_ridge(solver):
     X, y = load_diabetes(return_X_y=True)
@@ -59,7 +73,7 @@ def test_a_noisy_regression_does_about_as_well_as_ridge(solver):
     ids=str,
 )
 def test_taking_charge_of_training_turns_the_tuning_off(in_charge):
-    X, y = make_moons(40, random_state=0)
+    X, y = make_classification(40, flip_y=0.5, random_state=0)
     model = DropoutClassifier(hidden_layer_sizes=(4,), random_state=0)
 
     assert model.fit(X, y).weight_decay_ > 0
