@@ -91,8 +91,11 @@ def _check_finite(name: str, matrix: Matrix) -> Matrix:
 
 def for_training(X: Matrix) -> Matrix:
     """`X` in float32 and, if sparse, with one entry per cell. It is copied only if it must be."""
+    if not sparse.issparse(X):
+        # Batches gather rows, so a copy may as well lay them out whole; frames come by column.
+        return X if X.dtype == np.float32 else X.astype(np.float32, order="C")
     X = X.astype(np.float32, copy=False)
-    if sparse.issparse(X) and not X.has_canonical_format:
+    if not X.has_canonical_format:
         X = X.copy()
         X.sum_duplicates()
     return X

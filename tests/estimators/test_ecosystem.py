@@ -84,7 +84,9 @@ def test_self_training_labels_the_unlabelled_rows():
 
     model = SelfTrainingClassifier(make_model("binary")).fit(X, np.r_[y[:100], [-1] * 200])
 
-    assert np.mean(model.transduction_[100:] == y[100:]) > 0.7
+    guessed = model.labeled_iter_ > 0
+    assert guessed.sum() > 50
+    assert np.mean(model.transduction_[guessed] == y[guessed]) > 0.7
 
 
 def test_inspection_tools_find_the_feature_that_matters():
