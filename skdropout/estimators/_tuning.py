@@ -80,14 +80,15 @@ def tune(
         return replace(settings, weight_decay=decay, epsilon=settings.epsilon + epsilon)
 
     @cache
-    def losses_at(rung: int | None) -> np.ndarray:
+    def losses_at(rung: int | None, *, shortened: bool = True) -> np.ndarray:
         """The held-out loss at each of the shares kept."""
         losses = np.zeros(len(_SHARES_KEPT))
         for kept, held in folds:
             trial = ModelState.initial(architecture, len(state.moments), state.dropout, state.seed)
             trial_data = data._replace(train=kept, validation=None)
+            trial_plan = _trial_plan(plan, len(kept), shortened)
             try:
-                make_net(trial, trial_data, _trial_plan(plan, len(kept)), settings_at(rung)).run()
+                make_net(trial, trial_data, trial_plan, settings_at(rung)).run()
             except DivergenceError:
                 return losses + np.inf
             losses += _shrunk_losses(trial, held, _best_constant(kept, trial))
@@ -101,9 +102,12 @@ def tune(
             best += step
     # Where a hard pattern hides behind a plateau, the climb finds only ways to predict a constant.
     # So the result has to beat a trial without decay, which it does only if that one overfits.
-    if losses_at(best).min() >= (1 - _LEAST_GAIN) * losses_at(None)[0]:
+    # If nothing was learned, that trial runs at full length, to have time to leave the plateau.
+    losses = losses_at(best)
+    has_learned = losses.min() < (1 - _LEAST_GAIN) * losses[-1]
+    if losses.min() >= (1 - _LEAST_GAIN) * losses_at(None, shortened=has_learned)[0]:
         return Tuning(settings)
-    share_kept = _SHARES_KEPT[losses_at(best).argmin()]
+    share_kept = _SHARES_KEPT[losses.argmin()]
     return Tuning(settings_at(best), float(share_kept), _best_constant(train, state))
 
 
@@ -129,14 +133,15 @@ def _folds(
     return folds
 
 
-def _trial_plan(plan: Plan, n_rows: int) -> Plan:
+def _trial_plan(plan: Plan, n_rows: int, shortened: bool) -> Plan:
+    length, speed = (_TRIAL_LENGTH, _TRIAL_SPEED) if shortened else (1, 1)
     return replace(
         plan,
         n_rows=n_rows,
         batch_size=even_batch_size(n_rows, plan.batch_size),
-        n_updates=ceil(_TRIAL_LENGTH * plan.n_updates),
-        learning_rate_init=_TRIAL_SPEED * plan.learning_rate_init,
-        masks_fixed_after=_TRIAL_LENGTH * plan.masks_fixed_after,
+        n_updates=ceil(length * plan.n_updates),
+        learning_rate_init=speed * plan.learning_rate_init,
+        masks_fixed_after=length * plan.masks_fixed_after,
     )
 
 

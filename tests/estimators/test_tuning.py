@@ -44,9 +44,14 @@ def test_a_clean_curved_boundary_is_not_smoothed_away():
 def test_a_pattern_behind_a_plateau_is_not_mistaken_for_noise():
     X = np.random.default_rng(0).normal(size=(1000, 8))
     y = X[:, 0] * X[:, 1] > 0
-    model = DropoutClassifier(activation="logistic", random_state=0).fit(X[:400], y[:400])
+    tuned, plain = (
+        DropoutClassifier(activation="logistic", weight_decay=decay, random_state=0)
+        .fit(X[:400], y[:400])
+        .score(X[400:], y[400:])
+        for decay in ("auto", 0)
+    )
 
-    assert model.score(X[400:], y[400:]) > 0.85
+    assert tuned >= plain >= 0.85
 
 
 def test_a_handful_of_rows_is_simply_learned():
