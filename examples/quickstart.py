@@ -11,9 +11,9 @@ from skdropout import DropoutClassifier, learning_curve_study
 
 X, y = load_digits(return_X_y=True)
 
-# By default the number of updates and the weight decay follow the number of rows. Fixing them
-# leaves size and dropout as the only things that vary.
-network = DropoutClassifier(hidden_layer_sizes=(64, 64), max_steps=1000, weight_decay=0.0)
+# By default, the length of training and the weight decay adapt to the data. A fixed number of
+# updates turns that off, so that only size and dropout vary.
+network = DropoutClassifier(hidden_layer_sizes=(64, 64), max_steps=1000)
 model = make_pipeline(MinMaxScaler(), network)
 
 study = learning_curve_study(

@@ -5,6 +5,7 @@ images and scores it on them. The test images serve only the chosen settings.
 """
 
 import time
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,61 +16,35 @@ from skdropout import DropoutClassifier
 N_VALIDATION_ROWS = 10_000
 SHARED = {"learning_rate_init": 0.002, "label_smoothing": 0.1, "batch_size": 128}
 
-# By data set and number of training rows; the first candidate of each is the chosen one.
+
+class Settings(NamedTuple):
+    hidden_layer_sizes: tuple[int, ...]
+    dropout: tuple[float, ...]
+    max_iter: int
+    weight_decay: float
+
+
+# By data set and number of training rows. The first of each had the lowest validation error.
 CANDIDATES = {
     ("mnist", 60_000): [
-        {
-            "hidden_layer_sizes": (512, 512),
-            "dropout": (0.35, 0.1, 0.1),
-            "max_iter": 100,
-            "weight_decay": 0.05,
-        },
-        {
-            "hidden_layer_sizes": (512, 256, 256),
-            "dropout": (0.25, 0.15, 0.15, 0.15),
-            "max_iter": 100,
-            "weight_decay": 0.1,
-        },
+        Settings((512, 256, 256), (0.25, 0.15, 0.15, 0.15), 100, 0.1),
+        Settings((640, 384, 256, 256), (0.2, 0.1, 0.1, 0.1, 0.1), 80, 0.2),
+        Settings((512, 512), (0.35, 0.1, 0.1), 100, 0.05),
     ],
-    ("fashion_mnist", 60_000): [
-        {
-            "hidden_layer_sizes": (512, 512),
-            "dropout": (0.15, 0.2, 0.2),
-            "max_iter": 100,
-            "weight_decay": 0.05,
-        },
-    ],
+    ("fashion_mnist", 60_000): [Settings((512, 512), (0.15, 0.2, 0.2), 100, 0.05)],
     ("mnist", 750): [
-        {
-            "hidden_layer_sizes": (512, 512),
-            "dropout": (0.6, 0.2, 0.2),
-            "max_iter": 400,
-            "weight_decay": 0.05,
-        },
-        {
-            "hidden_layer_sizes": (512, 512),
-            "dropout": (0.5, 0.1, 0.1),
-            "max_iter": 400,
-            "weight_decay": 0.5,
-        },
-        {
-            "hidden_layer_sizes": (256, 256),
-            "dropout": (0.5, 0.3, 0.3),
-            "max_iter": 400,
-            "weight_decay": 0.05,
-        },
-        {
-            "hidden_layer_sizes": (512, 512),
-            "dropout": (0.7, 0.1, 0.1),
-            "max_iter": 400,
-            "weight_decay": 0.2,
-        },
+        Settings((256, 256, 256), (0.4, 0.2, 0.2, 0.2), 400, 0.3),
+        Settings((256, 256), (0.4, 0.3, 0.3), 400, 0.3),
+        Settings((256, 256), (0.5, 0.3, 0.3), 400, 0.05),
+        Settings((512, 512), (0.5, 0.1, 0.1), 400, 0.5),
+        Settings((512, 512), (0.6, 0.2, 0.2), 400, 0.05),
+        Settings((512, 512), (0.7, 0.1, 0.1), 400, 0.2),
     ],
 }
 
 
 def error_and_seconds(settings, seed, X_train, y_train, X_held_out, y_held_out):
-    model = DropoutClassifier(**SHARED, **settings, random_state=seed)
+    model = DropoutClassifier(**SHARED, **settings._asdict(), random_state=seed)
     start = time.perf_counter()
     model.fit(X_train, y_train)
     seconds = time.perf_counter() - start
@@ -87,7 +62,7 @@ def run(data, seeds=(0, 1, 2)):
             {
                 "Data": name,
                 "Training rows": f"{n_rows:,}",
-                "Settings": f"`{', '.join(f'{key}={value}' for key, value in settings.items())}`",
+                **{f"`{name}`": str(value) for name, value in settings._asdict().items()},
                 "Test error": f"{errors.mean():.2f}% ± {errors.std(ddof=1):.2f}",
                 "Slowest fit": f"{seconds.max():.0f} s",
             }
