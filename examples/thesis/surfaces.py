@@ -31,8 +31,8 @@ for row, (label, dropout) in zip(
             readings.append([size, label, off_bayes, np.maximum(p, 1 - p).mean()])
 
         # The picture is of the last network, whose seed is 0.
-        display = DecisionBoundaryDisplay(xx0=x, xx1=y, response=p, n_classes=2)
-        display.plot(ax=ax, cmap="PuOr", levels=np.linspace(0, 1, 11), alpha=0.7)
+        style = {"cmap": "PuOr", "levels": np.linspace(0, 1, 11), "alpha": 0.7}
+        display = DecisionBoundaryDisplay.from_estimator(model, plane, eps=0, ax=ax, **style)
         ax.scatter(*X[:300].T, c=labels[:300], cmap="PuOr", s=14, edgecolors="white", lw=0.5)
         ax.plot([-3, 3], [3, -3], color="black", linestyle="--")  # The Bayes boundary.
         ax.set(xlim=(-3, 3), ylim=(-3, 3), title=f"{size:,} rows, {label}")

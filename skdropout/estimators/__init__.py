@@ -5,7 +5,7 @@ from ._base import BaseDropoutEstimator
 from ._classifier import DropoutClassifier
 from ._monte_carlo import sample_predictions
 from ._nesting import final_estimator, unwrap
-from ._parameters import count, one_of, seed_from
+from ._parameters import count, fraction, one_of, seed_from
 from ._regressor import DropoutRegressor
 
 __all__ = [
@@ -15,6 +15,7 @@ __all__ = [
     "DropoutRegressor",
     "count",
     "final_estimator",
+    "fraction",
     "one_of",
     "sample_predictions",
     "seed_from",

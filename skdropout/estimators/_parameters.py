@@ -59,7 +59,12 @@ def count(example: int) -> Rule:
 
 
 def _are_widths(value: Any) -> bool:
-    return all(map(count(1).accepts, value if np.iterable(value) else [value]))
+    return all(
+        map(
+            count(1).accepts,
+            value if isinstance(value, Sequence | np.ndarray) and np.iterable(value) else [value],
+        )
+    )
 
 
 def _are_callbacks(value: Any) -> bool:

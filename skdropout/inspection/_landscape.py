@@ -8,8 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..estimators import count, seed_from
-from ..estimators._parameters import fraction
+from ..estimators import count, fraction, seed_from
 from ..metrics._evaluation import Evaluation
 from ..network import Network, Rates, Tally, sample_outputs
 from ..plotting import LossProfileDisplay, LossSurfaceDisplay

@@ -22,11 +22,10 @@ SMALL = {"hidden_layer_sizes": (16,), "learning_rate_init": 0.1, "max_steps": 16
 def estimators():
     for estimator in CLASSES:
         yield estimator()
-        for name, value in REGULARIZERS.items():
-            yield estimator(**SMALL | {name: value})
-        # A torch update costs as much as a whole compiled fit, so its regularizers go together.
-        yield estimator(engine="torch", **SMALL)
-        yield estimator(engine="torch", **SMALL | REGULARIZERS)
+        for engine in ENGINES:
+            for name, value in REGULARIZERS.items():
+                yield estimator(engine=engine, **SMALL | {name: value})
+            yield estimator(engine=engine, **SMALL | REGULARIZERS)
     yield DropoutClassifier(label_smoothing=0.1, **SMALL)
 
 

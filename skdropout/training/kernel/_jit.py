@@ -20,7 +20,7 @@ _OPTIONS: dict[str, Any] = {
 
 # Counting references to array views would take a tenth of a small update, so only the functions
 # that build lists or return arrays do it.
-jit: Callable[..., Any] = njit(_nrt=False, **_OPTIONS)
+jit: Callable[..., Any] = njit(_nrt=False, **_OPTIONS)  # type: ignore[call-overload]
 counting_jit: Callable[..., Any] = njit(**_OPTIONS)
 
 

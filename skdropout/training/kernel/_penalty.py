@@ -74,7 +74,7 @@ def add_penalty(
         for j in range(inputs.shape[1]):
             penalty += squares[i, j] * curvature[i, j]
             curvature[i, j] *= share * inputs[i, j]  # It is now the gradient in h.
-    return penalty / 2
+    return float(penalty) / 2
 
 
 @jit
