@@ -8,15 +8,10 @@ As in the paper, each epoch is one update on all the training rows, under newly 
 import matplotlib.pyplot as plt
 import pandas as pd
 from joblib import Memory
+from sklearn.base import clone
 from sklearn.metrics import ConfusionMatrixDisplay
 
-from examples.nsdropout.protocol import (
-    PER_CLASS,
-    centred,
-    leak_expected,
-    make_network,
-    mean_and_spread,
-)
+from examples.nsdropout.protocol import PER_CLASS, leak_expected, make_network, mean_and_spread
 from examples.real_data import by_scale, load_images, make_parser, parse_arguments
 from skdropout.inspection import audit_label_leak
 from skdropout.plotting import MaskChangesDisplay
@@ -36,7 +31,7 @@ network = make_network(args).set_params(
 @Memory(args.out / "fits", verbose=0).cache
 def fit(network, X, y, seed):
     with leak_expected():
-        return centred(network, random_state=seed).fit(X, y)
+        return clone(network).set_params(random_state=seed).fit(X, y)
 
 
 seeds = range(by_scale(args, full=3, quick=2, toy=2))
@@ -51,7 +46,7 @@ print(errors.apply(mean_and_spread).to_string())
 # The history counts the changes in all the classes' masks, and the paper those in one mask.
 n_masks = len(models[0].classes_)
 histories = {
-    f"Seed {seed}": model[-1].history_[1:].eval(f"mask_changes = mask_changes / {n_masks}")
+    f"Seed {seed}": model.history_[1:].eval(f"mask_changes = mask_changes / {n_masks}")
     for seed, model in zip(seeds, models, strict=True)
 }
 changes = pd.concat(histories).groupby("epoch")["mask_changes"].agg(mean_and_spread)

@@ -44,7 +44,9 @@ for problem, (name, network, rates) in problems.items():
 
 errors = pd.concat(tables)
 errors.to_csv(args.out / "nsdropout_headline.csv", index=False)
-print_errors(errors, ["site", "problem"])
+for site, fits in errors.groupby("site"):
+    print(f"Masks from the {site} on")
+    print_errors(fits, "problem")
 
 figure, axes = plt.subplots(2, 4, figsize=(11, 4.6), sharex=True, sharey=True, layout="constrained")
 panels = errors.groupby(["problem", "site"], sort=False)

@@ -49,11 +49,6 @@ def make_network(args, width=128, n_updates=384):
     )
 
 
-def centred(network, **parameters):
-    """A copy of the network with these parameters, behind a step that removes the mean image."""
-    return make_pipeline(StandardScaler(with_std=False), clone(network).set_params(**parameters))
-
-
 @contextmanager
 def leak_expected():
     """Silence the warning about per-class masks, which these scripts are here to audit."""
@@ -62,19 +57,25 @@ def leak_expected():
         yield
 
 
-def compare_methods(network, rates, images, sizes, n_seeds, args):
+def compare_methods(network, rates, images, sizes, n_seeds, args, centre=True):
     """Return the training and test error in percent, by method, training size and seed.
 
-    Each seed draws its own training rows and weights, which all the methods share.
+    Each seed draws its own training rows and weights, which all the methods share. `centre`
+    subtracts the training rows' mean image.
     """
     X_train, y_train, X_test, y_test = images
     X, y = np.vstack([X_train, X_test]), np.concatenate([y_train, y_test])
     official_split = np.split(np.arange(len(y)), [len(y_train)])
+    methods = {
+        "No dropout": {},
+        "Dropout": {"dropout": rates},
+        "Shared mask": {"nsdropout_p": rates, "nsdropout_mode": "shared"},
+        PER_CLASS["label_free"]: {"nsdropout_p": rates, "nsdropout_mode": "per_class"},
+    }
+    scaler = StandardScaler(with_mean=centre, with_std=False)
     models = {
-        "No dropout": centred(network),
-        "Dropout": centred(network, dropout=rates),
-        "Shared mask": centred(network, nsdropout_p=rates, nsdropout_mode="shared"),
-        PER_CLASS["label_free"]: centred(network, nsdropout_p=rates, nsdropout_mode="per_class"),
+        name: make_pipeline(scaler, clone(network).set_params(**parameters))
+        for name, parameters in methods.items()
     }
     leaks = {name: partial(leaked_accuracy, name) for name in ("leaked", "leaked_shuffled")}
     with leak_expected():
@@ -115,7 +116,7 @@ def _errors(fits, score):
 def print_errors(errors, by, column="test_error"):
     """Print a row per method, and a column per value of `by`."""
     cells = errors.pivot_table(column, "method", by, aggfunc=mean_and_spread, sort=False)
-    print(f"\n{column} in %, mean ± standard deviation over the seeds\n{cells.to_string()}")
+    print(f"{column} in %, mean ± standard deviation over the seeds\n{cells.to_string()}\n")
 
 
 def mean_and_spread(values):
@@ -130,6 +131,9 @@ def draw_errors(ax, errors, x, xlabel):
         ax.errorbar(
             curve.index, curve["mean"], curve["std"], fmt=style, color=COLORS[method], label=method
         )
-    ax.set(xlabel=xlabel, ylabel="Test error (%)")
+    ax.set_yscale("symlog", linthresh=1)  # Logarithmic, but with room for an error of zero.
+    ticks = [0, 1, 3, 10, 30, 100]
+    ax.set(xlabel=xlabel, ylabel="Test error (%)", ylim=(-0.1, 110))
+    ax.set_yticks(ticks, ticks)
     ax.grid(alpha=0.25)
     ax.figure.legend(loc="outside upper center", ncols=2, frameon=False)

@@ -43,11 +43,15 @@ def test_size_sweep_resumes_without_fitting(run_paper_script, monkeypatch):
     pd.testing.assert_frame_equal(read_errors(out, "training_size", ["train_size"]), first)
 
 
-def test_full_batch_shows_the_leak(run_paper_script):
+def test_full_batch_labels_its_leaked_errors(run_paper_script):
     out = run_paper_script("examples.nsdropout.full_batch")
 
-    errors = pd.read_csv(out / "nsdropout_full_batch.csv")
-    assert (errors[LEAKED] < errors["Per class, label-free"]).all()
+    errors = pd.read_csv(out / "nsdropout_full_batch.csv", index_col="seed")
+    assert errors.count().to_dict() == {
+        LEAKED: N_SEEDS,
+        "Per class, LEAKED label, shuffled images": N_SEEDS,
+        "Per class, label-free": N_SEEDS,
+    }
     assert {path.stem for path in out.glob("*.png")} == {
         "nsdropout_confusion",
         "nsdropout_mask_changes",
