@@ -2,7 +2,7 @@
 
 import functools
 from copy import copy
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -162,20 +162,31 @@ class BaseDropoutEstimator(CallbackSupportMixin, Parameters, FittedModel):
         data = self._in_training_units(state, data)
 
         make_net = functools.partial(net_class, device=self.device)
-        tuning = Tuning(settings)
-        if self._tunes_regularization(task, partial):
-            strata = self._strata(data.train)
+        tuning = None
+        if state.tuning and self.weight_decay == "auto":
+            # Fresh trials would judge the new rows alone, and not what the model already knows.
+            tuning = Tuning(**state.tuning)
+            tuning.shrink_outputs(state, undo=True)
+        elif not (resumed or partial) and self._tunes_regularization(task):
             tuning = tune(
-                state, data, plan, settings, strata=strata, groups=groups, make_net=make_net
+                state,
+                data,
+                plan,
+                settings,
+                strata=self._strata(data.train),
+                groups=groups,
+                make_net=make_net,
+                verbose=self.verbose,
             )
+        state.tuning = asdict(tuning) if tuning else {}
+        settings = tuning.applied_to(settings) if tuning else settings
 
         metadata = {} if sample_weight is None else {"sample_weight": sample_weight}
         with relayed_callbacks(self, plan.n_epochs, X=X, y=y, metadata=metadata) as relays:
             callbacks = [*self._copies_of_callbacks(), *relays]
-            make_net(
-                state, data, plan, tuning.settings, callbacks=callbacks, verbose=self.verbose
-            ).run()
-            tuning.shrink_outputs(state)
+            make_net(state, data, plan, settings, callbacks=callbacks, verbose=self.verbose).run()
+            if tuning:
+                tuning.shrink_outputs(state)
             # As in `score`, rows count by their sample weights alone.
             scored = replace(data.train, weights=examples.weights)
             state.training_metrics = training_metrics(state, scored)

@@ -30,7 +30,8 @@ PARAMETERS = {
         trial fits on the training rows, to choose the decay and how far to shrink the outputs
         towards a constant; the model then trains on all those rows. 'auto' is 0 for the
         autoencoder, and whenever you take charge of training: with `max_iter`, `max_steps`,
-        `early_stopping`, `callbacks`, `partial_fit` or per-class NSDropout.""",
+        `early_stopping`, `callbacks`, `partial_fit` or per-class NSDropout. A fit that resumes
+        keeps what the earlier one chose.""",
     "max_norm": """float or None
         Cap on the norm of each unit's incoming weights. It pairs well with high dropout.""",
     "solver": """{'adam', 'sgd'}
@@ -51,7 +52,8 @@ PARAMETERS = {
         Rows per update, clipped to the number of training rows. 'auto' is about the square
         root of the rows, from 64 to 512, adjusted so that the last batch is not short.""",
     "max_iter": """int or None
-        Epochs to train for. None is 80 epochs, clipped to between 800 and 40,000 updates.""",
+        Epochs to train for. None is 80 epochs, clipped to between 800 and 40,000 updates.
+        Setting it, or `max_steps`, turns the tuning of `weight_decay='auto'` off.""",
     "max_steps": """int or None
         Updates to train for, whatever the data size; it overrides `max_iter`. It keeps a
         learning curve from confusing more data with longer training.""",

@@ -159,12 +159,13 @@ class Parameters(BaseEstimator):
         for name, rule in self._rules.items():
             rule.check(name, getattr(self, name))
 
-    def _tunes_regularization(self, task: Task, partial: bool) -> bool:
+    def _tunes_regularization(self, task: Task) -> bool:
         """Whether "auto" runs trial fits. Whoever takes charge of training gets no decay."""
         in_charge = self.max_iter or self.max_steps or self.early_stopping or self.callbacks
-        is_published_method = getattr(self, "nsdropout_mode", None) == "per_class"
+        per_class = getattr(self, "nsdropout_mode", None) == "per_class"
+        is_published_method = per_class and np.any(self.nsdropout_p)
         return self.weight_decay == "auto" and not (
-            in_charge or partial or is_published_method or task == "reconstruction"
+            in_charge or is_published_method or task == "reconstruction"
         )
 
     def _uses_torch(self) -> bool:

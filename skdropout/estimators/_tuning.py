@@ -10,19 +10,21 @@ from functools import cache
 from math import ceil, sqrt
 
 import numpy as np
+from tqdm.auto import tqdm
 
 from ..network import Examples, ModelState, Task, forward, row_losses
 from ..training import DivergenceError, Plan, Settings, TrainingData, TrainingNet
+from ._copies import copies_as_groups
 from ._defaults import even_batch_size
 from ._splitting import hold_out
 
 _N_PARTS = 5
-_FEWEST_ROWS_TO_JUDGE_BY, _ENOUGH_HELD_OUT_ROWS = 15, 240
+_FEWEST_ROWS_TO_JUDGE_BY, _ENOUGH_HELD_OUT_ROWS = 10, 240
 _LEAST_GAIN = 0.01
 
 # The candidates are rungs of a ladder around _MIDDLE_DECAY / sqrt(rows).
 _MIDDLE_DECAY, _RUNG_RATIO, _RUNGS_EACH_WAY = 30.0, 1.8, 4
-_MOST_DECAY_PER_UPDATE = 0.1
+_MOST_DECAY_PER_UPDATE = 0.25
 
 # A trial takes fewer, larger steps, and so settles about where the real fit will.
 _TRIAL_LENGTH, _TRIAL_SPEED = 0.25, 3.5
@@ -38,17 +40,22 @@ _SHARES_KEPT = np.array([1, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1])
 
 @dataclass(frozen=True)
 class Tuning:
-    """The settings to train with, and the shrinkage to apply afterwards."""
+    """What the trials chose. A model's state keeps it, for fits that resume."""
 
-    settings: Settings
-    share_kept: float = 1.0
-    constant: np.ndarray | float = 0.0
+    weight_decay: float
+    epsilon: float
+    share_kept: float
+    constant: np.ndarray
 
-    def shrink_outputs(self, state: ModelState) -> None:
+    def applied_to(self, settings: Settings) -> Settings:
+        return replace(settings, weight_decay=self.weight_decay, epsilon=self.epsilon)
+
+    def shrink_outputs(self, state: ModelState, *, undo: bool = False) -> None:
         if self.share_kept < 1:
+            factor = 1 / self.share_kept if undo else self.share_kept
             weights, biases, _ = state.unmasked_network()
-            weights[-1][...] *= self.share_kept
-            biases[-1][...] = self.constant + self.share_kept * (biases[-1] - self.constant)
+            weights[-1][...] *= factor
+            biases[-1][...] = self.constant + factor * (biases[-1] - self.constant)
 
 
 def tune(
@@ -60,20 +67,25 @@ def tune(
     strata: np.ndarray,
     groups: np.ndarray | None,
     make_net: Callable[[ModelState, TrainingData, Plan, Settings], TrainingNet],
-) -> Tuning:
-    """Climb the ladder of decays while the held-out loss falls. `state` is left as it is."""
+    verbose: int,
+) -> Tuning | None:
+    """Climb the ladder of decays while the held-out loss falls. None means no decay."""
     architecture, train = state.architecture, data.train
+    if groups is None:
+        groups = copies_as_groups(train)
     folds = _folds(train, architecture.task, strata, groups, state.seed)
     if not folds or len(train) < _FEWEST_ROWS_TO_JUDGE_BY:
-        return Tuning(settings)
-    middle = min(_MIDDLE_DECAY / sqrt(len(train)), _MOST_DECAY_PER_UPDATE / plan.learning_rate_init)
+        return None
+    most = _MOST_DECAY_PER_UPDATE / plan.learning_rate_init
+    middle = min(_MIDDLE_DECAY / sqrt(len(train)), most)
+    bar = tqdm(desc="Choosing the weight decay", unit=" trials", leave=False) if verbose else None
     # A loss that is averaged over several outputs has smaller gradients.
     n_averaged = 1 if architecture.task == "multiclass" else architecture.widths[-1]
 
     def settings_at(rung: int | None) -> Settings:
         if rung is None:
             return settings
-        decay = middle * _RUNG_RATIO**rung
+        decay = min(middle * _RUNG_RATIO**rung, most)
         epsilon = _EPSILON_PER_DECAY * decay / sqrt(n_averaged)
         if settings.solver == "sgd":
             return replace(settings, weight_decay=decay * epsilon)
@@ -92,6 +104,8 @@ def tune(
             except DivergenceError:
                 return losses + np.inf
             losses += _shrunk_losses(trial, held, _best_constant(kept, trial))
+            if bar is not None:
+                bar.update()
         return losses
 
     best = 0
@@ -100,15 +114,19 @@ def tune(
             losses_at(best + step).min() < losses_at(best).min()
         ):
             best += step
-    # Where a hard pattern hides behind a plateau, the climb finds only ways to predict a constant.
-    # So the result has to beat a trial without decay, which it does only if that one overfits.
-    # If nothing was learned, that trial runs at full length, to have time to leave the plateau.
     losses = losses_at(best)
-    has_learned = losses.min() < (1 - _LEAST_GAIN) * losses[-1]
-    if losses.min() >= (1 - _LEAST_GAIN) * losses_at(None, shortened=has_learned)[0]:
-        return Tuning(settings)
-    share_kept = _SHARES_KEPT[losses.argmin()]
-    return Tuning(settings_at(best), float(share_kept), _best_constant(train, state))
+    # Where a hard pattern hides behind a plateau, the climb finds only ways to predict a constant.
+    # That has to beat clearly a trial without decay, given the time to leave the plateau.
+    if losses.min() < (1 - _LEAST_GAIN) * losses[-1]:
+        loss_to_beat = losses_at(None)[0]
+    else:
+        loss_to_beat = (1 - _LEAST_GAIN) * losses_at(None, shortened=False)[0]
+    if bar is not None:
+        bar.close()
+    if losses.min() >= loss_to_beat:
+        return None
+    chosen, share_kept = settings_at(best), float(_SHARES_KEPT[losses.argmin()])
+    return Tuning(chosen.weight_decay, chosen.epsilon, share_kept, _best_constant(train, state))
 
 
 def _folds(

@@ -37,6 +37,7 @@ class ModelState:
     target_variance: np.ndarray = field(default_factory=lambda: np.zeros(1))
     target_count: int = 0
     weight_decay: float = 0.0
+    tuning: dict[str, Any] = field(default_factory=dict)  # What "auto" chose, if anything.
     n_updates: int = 0
     n_rows_seen: int = 0
     n_epochs_of_last_fit: int = 0

@@ -64,7 +64,9 @@ class Cache:
 def _keys(X: Any, y: Any, trials: list[Trial]) -> list[str]:
     # Each large thing is digested once, however many trials share it.
     first = trials[0]
-    shared = fingerprint(environment(), get_config(), X, y, first.evaluation, first.fit_params)
+    shared = fingerprint(
+        environment(), get_config(), X, y, first.evaluation, first.fit_params, first.groups
+    )
     estimators = {trial.candidate.label: trial.candidate.estimator for trial in trials}
     subsets = {(trial.split, len(trial.train)): trial for trial in trials}
     estimator_keys = {label: fingerprint(model) for label, model in estimators.items()}

@@ -111,9 +111,9 @@ def learning_curve_study(
     splits = make_splits(cv, X, y, groups, strata, seed)
     sizes = resolve_sizes(train_sizes, splits, strata)
 
-    fit_params = dict(params or {})
+    shared = (evaluation, dict(params or {}), groups)
     trials = [
-        Trial(candidate, k, split.pool[:size], split.test, split.model_seed, evaluation, fit_params)
+        Trial(candidate, k, split.pool[:size], split.test, split.model_seed, *shared)
         for candidate in candidates
         for size in sizes
         for k, split in enumerate(splits)

@@ -174,7 +174,8 @@ class Study:
         if len(matches) != 1:
             raise ValueError(
                 f"{baseline=} matches {len(matches)} candidates, not one. "
-                f"Pass one of the labels {labels}, or its position."
+                f"Pass one of the labels {labels}, its position, or a dict whose keys are written "
+                "as in param_grid."
             )
         return matches[0]
 

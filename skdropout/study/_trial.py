@@ -5,8 +5,12 @@ import traceback
 from dataclasses import dataclass, field
 from typing import Any
 
+from sklearn import get_config
+from sklearn.compose import TransformedTargetRegressor
+from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
+from ..estimators import BaseDropoutEstimator
 from ._candidates import Candidate
 from ._evaluation import Evaluation
 from ._subsets import count_rows
@@ -23,6 +27,7 @@ class Trial:
     seed: int
     evaluation: Evaluation
     fit_params: dict[str, Any]
+    groups: Any
 
 
 @dataclass
@@ -52,6 +57,8 @@ def run_trial(X: Any, y: Any, trial: Trial) -> Outcome:
         for name, value in trial.fit_params.items()
     }
     model = trial.candidate.seeded(trial.seed)
+    if trial.groups is not None and (name := _name_for_groups(model)):
+        fit_params.setdefault(name, _safe_indexing(trial.groups, trial.train))
 
     outcome = Outcome()
     start = time.perf_counter()
@@ -68,6 +75,18 @@ def run_trial(X: Any, y: Any, trial: Trial) -> Outcome:
         except Exception as error:
             outcome.record_failure(column, error)
     return outcome
+
+
+def _name_for_groups(model: Any) -> str | None:
+    """The argument of `fit` that brings groups to a network, which holds rows out of its own."""
+    if isinstance(model, TransformedTargetRegressor):
+        return _name_for_groups(model.regressor)
+    if isinstance(model, Pipeline):
+        step_name, step = model.steps[-1]
+        name = _name_for_groups(step)
+        is_routed = get_config()["enable_metadata_routing"]
+        return f"{step_name}__{name}" if name and not is_routed else name
+    return "groups" if isinstance(model, BaseDropoutEstimator) else None
 
 
 def _is_per_row(value: Any, X: Any) -> bool:

@@ -1,5 +1,8 @@
+import pickle
+
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.datasets import load_diabetes, make_classification, make_moons
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.metrics import log_loss
@@ -32,6 +35,42 @@ def test_pure_noise_gets_predictions_near_the_prevalence():
     assert log_loss(y[100:], model.predict_proba(X[100:])) < 1.05 * prevalence
     # The training side is recorded after the outputs are shrunk.
     assert generalization_gap(model, X[:100], y[:100], metric="loss") == pytest.approx(0, abs=1e-5)
+
+
+@pytest.fixture(scope="module")
+def noisy_table():
+    X, y = make_classification(2400, 30, n_informative=4, flip_y=0.25, random_state=1)
+    return scale(X)[:400], y[:400], scale(X)[400:], y[400:]
+
+
+@pytest.mark.parametrize("container", [np.asfortranarray, sparse.csr_matrix])
+def test_copied_rows_do_not_pass_for_new_ones(noisy_table, container):
+    X, y, X_test, y_test = noisy_table
+    model = DropoutClassifier(hidden_layer_sizes=(32, 32), random_state=0)
+    model.fit(container(np.tile(X, (2, 1))), np.tile(y, 2))
+
+    assert log_loss(y_test, model.predict_proba(X_test)) < 0.95 * np.log(2)
+
+
+def test_coarse_features_are_not_taken_for_copies():
+    X = np.random.default_rng(0).integers(2, size=(300, 3))
+    y = X.sum(axis=1) % 2
+
+    assert DropoutClassifier(hidden_layer_sizes=(32,), random_state=0).fit(X, y).score(X, y) == 1
+
+
+def test_a_resumed_fit_keeps_the_regularization(noisy_table):
+    X, y, X_test, y_test = noisy_table
+    model = DropoutClassifier(hidden_layer_sizes=(32, 32), random_state=0).fit(X, y)
+    decay, before = model.weight_decay_, model.predict_proba(X_test)
+
+    model.set_params(learning_rate_init=1e-9).partial_fit(X, y)
+    assert np.allclose(model.predict_proba(X_test), before, atol=1e-5)
+
+    model = pickle.loads(pickle.dumps(model))
+    model.set_params(learning_rate_init=0.004, warm_start=True).fit(X, y)
+    assert model.weight_decay_ == decay > 0
+    assert log_loss(y_test, model.predict_proba(X_test)) < 1.05 * log_loss(y_test, before)
 
 
 def test_a_clean_curved_boundary_is_not_smoothed_away():

@@ -2,9 +2,10 @@
 
 import numpy as np
 import pytest
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -98,3 +99,26 @@ def test_dropout_is_found_to_help_on_the_noise_problem(small_study):
     study = small_study(model, X, y, param_grid=grid, train_sizes=[1000], cv=10, measures=())
 
     assert list(study.compare()["verdict"]) == ["helps"]
+
+
+@pytest.mark.parametrize("routing", [False, True])
+def test_groups_reach_the_rows_that_a_network_holds_out(small_study, data, fits, routing):
+    X, y = data
+    groups = np.arange(len(X)) // 4
+    network = DropoutRegressor(nsdropout_p=0.25, **SMALL, random_state=0)
+    nested = make_pipeline(StandardScaler(), TransformedTargetRegressor(network))
+    with config_context(enable_metadata_routing=routing):
+        study = small_study({"nested": nested, "linear": Ridge()}, X, y, groups=groups, cv=2)
+
+    trial = next(trial for trial in fits if trial.candidate.label == "nested")
+    rows = study.results_.set_index(["candidate", "train_size", "split"]).sort_index()
+    row = rows.loc["nested", len(trial.train), trial.split]
+    scaler = StandardScaler().fit(X[trial.train])
+    scores = [
+        clone(network)
+        .fit(scaler.transform(X[trial.train]), y[trial.train], groups=given)
+        .score(scaler.transform(X[trial.test]), y[trial.test])
+        for given in (groups[trial.train], None)
+    ]
+    assert row["test_score"] == pytest.approx(scores[0])
+    assert row["test_score"] != pytest.approx(scores[1])
