@@ -4,7 +4,6 @@ import time
 from functools import partial
 
 import numpy as np
-import pandas as pd
 import torch
 from pyhessian import hessian
 from scipy import sparse
@@ -14,7 +13,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
 
 from examples.benchmarks.peers import SHAPES, Shape, mlp, ours, skorch_net, torch_module
-from examples.benchmarks.timing import duration, race, times
+from examples.benchmarks.timing import as_table, race
 from skdropout.metrics import coadaptation, sensitivity, sharpness
 
 
@@ -126,16 +125,6 @@ def measures():
     ]:
         what = f"`{measure.__name__}`, image, 2,000 rows"
         yield versus(what, partial(measure, model, X, y), other, other_call)
-
-
-def as_table(comparisons):
-    return pd.DataFrame(
-        [
-            (what, duration(our_time), other, duration(other_time), times(other_time / our_time))
-            for what, our_time, other, other_time in comparisons
-        ],
-        columns=["Call", "Time", "Against", "Its time", "Our speed"],
-    )
 
 
 def run():

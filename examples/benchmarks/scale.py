@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
+from examples.benchmarks.timing import duration
 from skdropout import DropoutClassifier, get_scorer, get_scorer_names
 
 N_FEATURES = 100
@@ -31,10 +32,10 @@ def measure(work):
     return seconds, peak
 
 
-def run() -> pd.DataFrame:
+def run():
     model = DropoutClassifier(hidden_layer_sizes=(32,), batch_size=256, max_iter=1, random_state=0)
     model.fit(*make_data(1000, "C"))  # Loads the kernel.
-    rows = []
+    cells = {}
     for n_rows, order in SIZES:
         X, y = make_data(n_rows, order)
         steps = {"fit": partial(model.fit, X, y), "predict": partial(model.predict, X)}
@@ -43,9 +44,6 @@ def run() -> pd.DataFrame:
             steps[name] = partial(get_scorer(name, **options), model, X, y)
         for step, work in steps.items():
             seconds, peak = measure(work)
-            rows.append((n_rows, order, step, X.nbytes / 1e6, peak / 1e6, seconds))
-    return pd.DataFrame(rows, columns=["rows", "order", "step", "data_mb", "added_mb", "cpu_s"])
-
-
-if __name__ == "__main__":
-    print(run().round(2).to_string(index=False))
+            data = f"{n_rows:,} rows, {order} order, {X.nbytes / 1e6:.0f} MB"
+            cells.setdefault(data, {})[f"`{step}`"] = f"{peak / 1e6:.0f} MB, {duration(seconds)}"
+    return pd.DataFrame(cells).reset_index(names="Call")

@@ -3,6 +3,8 @@
 import time
 from statistics import median
 
+import pandas as pd
+
 
 def race(rivals, rounds=5):
     """Each rival's median seconds. They take turns, after a warm-up that absorbs any compiling."""
@@ -22,3 +24,13 @@ def duration(seconds):
 
 def times(ratio):
     return f"{ratio:.0f}×" if ratio >= 10 else f"{ratio:.2f}×"
+
+
+def as_table(comparisons):
+    return pd.DataFrame(
+        [
+            (what, duration(our_time), other, duration(other_time), times(other_time / our_time))
+            for what, our_time, other, other_time in comparisons
+        ],
+        columns=["Call", "Time", "Against", "Its time", "Our speed"],
+    )

@@ -108,7 +108,8 @@ def test_groups_reach_the_rows_that_a_network_holds_out(small_study, data, fits,
     network = DropoutRegressor(nsdropout_p=0.25, **SMALL, random_state=0)
     nested = make_pipeline(StandardScaler(), TransformedTargetRegressor(network))
     with config_context(enable_metadata_routing=routing):
-        study = small_study({"nested": nested, "linear": Ridge()}, X, y, groups=groups, cv=2)
+        candidates = {"nested": nested, "linear": Ridge()}
+        study = small_study(candidates, X, y, groups=groups, cv=2, scoring="r2")
 
     trial = next(trial for trial in fits if trial.candidate.label == "nested")
     rows = study.results_.set_index(["candidate", "train_size", "split"]).sort_index()
