@@ -7,7 +7,6 @@ Each runs in a process of its own, which is confined to its cores before any lib
 threads. That needs Linux.
 """
 
-import re
 from argparse import ArgumentParser, RawDescriptionHelpFormatter
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
@@ -33,7 +32,6 @@ if __name__ == "__main__":
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
             table = process.submit(measure, name, args.data).result()
         print(f"\n{name}\n{table}", flush=True)
-        before, _, after = re.split(
-            rf"(?<=<!-- {name} -->\n)(.*?)(?=<!-- end -->)", PAGE.read_text("utf-8"), flags=re.S
-        )
-        PAGE.write_text(f"{before}\n{table}\n\n{after}", "utf-8")
+        before, start, rest = PAGE.read_text("utf-8").partition(f"<!-- {name} -->")
+        _, end, after = rest.partition("<!-- end -->")
+        PAGE.write_text(f"{before}{start}\n\n{table}\n\n{end}{after}", "utf-8")

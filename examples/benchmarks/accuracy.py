@@ -1,9 +1,11 @@
 """Error and calibration with default settings, against other libraries' defaults."""
 
 import time
+import warnings
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed
 from pytabkit import RealMLP_TD_Classifier, RealMLP_TD_Regressor
 from scipy.stats import gmean
 from sklearn import datasets
@@ -22,6 +24,7 @@ from sklearn.model_selection import train_test_split
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from threadpoolctl import threadpool_limits
 
 from skdropout import DropoutClassifier, DropoutRegressor
 
@@ -62,33 +65,37 @@ def load(name, folder):
     return table.drop(columns="target"), table["target"]
 
 
-def evaluate(name, folder, models):
+def evaluate(name, seed, folder, models):
+    """Fit every model in turn on one split."""
+    warnings.simplefilter("ignore")  # The MLP warns whenever it uses all its epochs.
     X, y = load(name, folder)
     is_regression = name in REGRESSIONS
     y = y.to_numpy(float) if is_regression else pd.factorize(y, sort=True)[0]
-    for seed in SEEDS:
-        n_train = min(int(0.7 * len(X)), MOST_TRAINING_ROWS)
-        X_train, X_test, y_train, y_test = train_test_split(
-            X, y, train_size=n_train, random_state=seed
-        )
-        prepare = clone(PREPARE).fit(X_train)
-        X_train, X_test = prepare.transform(X_train), prepare.transform(X_test)
-        for label, pair in models.items():
+    n_train = min(int(0.7 * len(X)), MOST_TRAINING_ROWS)
+    X_train, X_test, y_train, y_test = train_test_split(X, y, train_size=n_train, random_state=seed)
+    prepare = clone(PREPARE).fit(X_train)
+    X_train, X_test = prepare.transform(X_train), prepare.transform(X_test)
+    rows = []
+    for label, pair in models.items():
+        with threadpool_limits(1):
             start = time.perf_counter()
             model = clone(pair[is_regression]).fit(X_train, y_train)
             row = {"data": name, "model": label, "seconds": time.perf_counter() - start}
-            if is_regression:
-                error = root_mean_squared_error(y_test, model.predict(X_test)) / y_test.std()
-                yield row | {"error": error}
-            else:
-                loss = log_loss(y_test, model.predict_proba(X_test))
-                yield row | {"error": np.mean(model.predict(X_test) != y_test), "log loss": loss}
+        if is_regression:
+            row["error"] = root_mean_squared_error(y_test, model.predict(X_test)) / y_test.std()
+        else:
+            # A single zero would make a geometric mean zero, so no error counts as half of one.
+            row["error"] = max(np.sum(model.predict(X_test) != y_test), 0.5) / len(y_test)
+            row["log loss"] = log_loss(y_test, model.predict_proba(X_test))
+        rows.append(row)
+    return pd.DataFrame(rows)
 
 
 def run(data, models=MODELS):
     """Mean errors, with log losses in brackets, then their geometric means and the total time."""
     names = CHOSEN_ON + HELD_BACK
-    results = pd.DataFrame(row for name in names for row in evaluate(name, data, models))
+    tasks = (delayed(evaluate)(name, seed, data, models) for name in names for seed in SEEDS)
+    results = pd.concat(Parallel(n_jobs=2)(tasks))
     means = results.groupby(["data", "model"]).mean().unstack()
     table = {name: means.loc[name] for name in names}
     for label, among in [("held back", HELD_BACK), ("all", names)]:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from joblib import Parallel, delayed, parallel_config
 
 from examples.real_data import load_images, make_parser
 from skdropout import DropoutClassifier
@@ -51,12 +52,20 @@ def error_and_seconds(settings, seed, X_train, y_train, X_held_out, y_held_out):
     return 100 * (1 - model.score(X_held_out, y_held_out)), seconds
 
 
+def on_test_rows(data, name, n_rows, settings, seed):
+    X, y, *test = load_images(name, data)
+    return error_and_seconds(settings, seed, X[:n_rows], y[:n_rows], *test)
+
+
 def run(data, seeds=(0, 1, 2)):
     """Each chosen setting's test error over the seeds, and its slowest fit."""
+    chosen = [(name, n_rows, settings) for (name, n_rows), (settings, *_) in CANDIDATES.items()]
+    with parallel_config("loky", n_jobs=2, inner_max_num_threads=1):
+        outcomes = Parallel()(delayed(on_test_rows)(data, *c, s) for c in chosen for s in seeds)
     rows = []
-    for (name, n_rows), (settings, *_) in CANDIDATES.items():
-        X, y, *test = load_images(name, data)
-        results = [error_and_seconds(settings, s, X[:n_rows], y[:n_rows], *test) for s in seeds]
+    for (name, n_rows, settings), results in zip(
+        chosen, np.reshape(outcomes, (len(chosen), -1, 2)), strict=True
+    ):
         errors, seconds = np.transpose(results)
         rows.append(
             {

@@ -78,6 +78,8 @@ def tune(
         return None
     most = _MOST_DECAY_PER_UPDATE / plan.learning_rate_init
     middle = min(_MIDDLE_DECAY / sqrt(len(train)), most)
+    # As in Platt scaling: getting a few rows right is no ground for being sure of the next.
+    smoothing = 2 / (sum(len(held) for _, held in folds) + 2)
     bar = tqdm(desc="Choosing the weight decay", unit=" trials", leave=False) if verbose else None
     # A loss that is averaged over several outputs has smaller gradients.
     n_averaged = 1 if architecture.task == "multiclass" else architecture.widths[-1]
@@ -103,7 +105,7 @@ def tune(
                 make_net(trial, trial_data, trial_plan, settings_at(rung)).run()
             except DivergenceError:
                 return losses + np.inf
-            losses += _shrunk_losses(trial, held, _best_constant(kept, trial))
+            losses += _shrunk_losses(trial, held, _best_constant(kept, trial), smoothing)
             if bar is not None:
                 bar.update()
         return losses
@@ -176,13 +178,16 @@ def _best_constant(examples: Examples, state: ModelState) -> np.ndarray:
     return totals / weights.sum()
 
 
-def _shrunk_losses(state: ModelState, examples: Examples, constant: np.ndarray) -> np.ndarray:
+def _shrunk_losses(
+    state: ModelState, examples: Examples, constant: np.ndarray, smoothing: float
+) -> np.ndarray:
     network, task = state.masked_network(), state.architecture.task
     losses = np.zeros(len(_SHARES_KEPT))
     for chunk in examples.chunks(network.widest_layer):
         departures = forward(network, chunk.x)[-1] - constant
         losses += [
-            chunk.weights @ row_losses(task, constant + share * departures, chunk.targets)
+            chunk.weights
+            @ row_losses(task, constant + share * departures, chunk.targets, smoothing)
             for share in _SHARES_KEPT
         ]
     return losses
