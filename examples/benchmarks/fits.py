@@ -48,7 +48,3 @@ def run():
         row(*entry, task) for task in ("regressor", "autoencoder") for entry in SHAPES.items()
     ]
     return pd.DataFrame(classifiers + others)
-
-
-def run_classifiers():
-    return pd.DataFrame([row(*entry, "classifier") for entry in SHAPES.items()])

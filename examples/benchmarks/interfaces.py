@@ -104,6 +104,7 @@ def measures():
     )
 
     def estimate_trace():
+        torch.manual_seed(0)
         loss = torch.nn.CrossEntropyLoss()
         return hessian(module, loss, data=(features, labels), cuda=False).trace()
 
@@ -117,15 +118,13 @@ def measures():
         accuracies = [(module.train()(features).argmax(1) == labels).sum() for _ in range(100)]
         return (module.eval()(features).argmax(1) == labels).sum() - sum(accuracies) / 100
 
-    # PyHessian stops after a random number of probes, so it needs many rounds.
-    torch.manual_seed(0)
     for measure, other, other_call in [
         (sharpness, "PyHessian's trace", estimate_trace),
         (sensitivity, "`vmap(jacrev)`", jacobian_norms),
         (coadaptation, "loop over `nn.Dropout`", dropout_loop),
     ]:
         what = f"`{measure.__name__}`, image, 2,000 rows"
-        yield versus(what, partial(measure, model, X, y), other, other_call, rounds=9)
+        yield versus(what, partial(measure, model, X, y), other, other_call)
 
 
 def run():

@@ -7,7 +7,6 @@ from importlib import import_module
 # By table: its module, its function, its number of cores, and whether it reads --data.
 BENCHMARKS = {
     "fits": ("fits", "run", 1, False),
-    "fits-on-two-cores": ("fits", "run_classifiers", 2, False),
     "interfaces": ("interfaces", "run", 1, False),
     "threads": ("machine", "run_threads", 2, False),
     "start-up": ("machine", "run_start_up", 2, False),
