@@ -7,10 +7,12 @@ from statistics import median
 from tempfile import TemporaryDirectory
 
 import pandas as pd
+from sklearn.datasets import load_digits
 from threadpoolctl import ThreadpoolController
 
 from examples.benchmarks.peers import SHAPES, ours
 from examples.benchmarks.timing import duration, race, times
+from skdropout import DropoutClassifier
 
 FIRST_FIT = """
 import time, sklearn.neural_network, torch
@@ -22,9 +24,18 @@ print(time.perf_counter() - start)
 
 
 def run_threads():
+    fits = {name: (ours(shape), shape.data()) for name, shape in SHAPES.items()}
+    # These alternate between the kernel's BLAS and NumPy's.
+    X, y = load_digits(return_X_y=True)
+    for name, parameters in {
+        "defaults": {},
+        "early stopping": {"max_iter": 30, "early_stopping": True, "n_iter_no_change": 30},
+        "NSDropout": {"max_iter": 30, "nsdropout_p": 0.3},
+    }.items():
+        fits[f"digits, {name}"] = DropoutClassifier(**parameters, random_state=0), (X / 16, y)
+
     pools, rows = ThreadpoolController(), []
-    for name, shape in SHAPES.items():
-        model, data = ours(shape), shape.data()
+    for name, (model, data) in fits.items():
 
         def fit_on(n_threads, model=model, data=data):
             with pools.limit(limits=n_threads):
@@ -32,7 +43,7 @@ def run_threads():
 
         seconds = race({1: lambda: fit_on(1), 2: lambda: fit_on(2)}, rounds=7)
         rows.append([name, *map(duration, seconds.values()), times(seconds[1] / seconds[2])])
-    return pd.DataFrame(rows, columns=["Shape", "One thread", "Two threads", "Speed-up"])
+    return pd.DataFrame(rows, columns=["Fit", "One thread", "Two threads", "Speed-up"])
 
 
 def run_start_up():

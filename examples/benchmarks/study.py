@@ -27,7 +27,9 @@ def arguments(n_splits):
 
 def study(n_splits, backend="loky", n_jobs=1):
     grid = {"dropout": RATES}
-    with joblib.parallel_config(backend=backend, n_jobs=n_jobs):
+    # joblib would pass this process's OPENBLAS_NUM_THREADS on to every worker.
+    limit = {"inner_max_num_threads": 1} if backend == "loky" else {}
+    with joblib.parallel_config(backend=backend, n_jobs=n_jobs, **limit):
         learning_curve_study(MODEL, param_grid=grid, verbose=False, **arguments(n_splits))
 
 

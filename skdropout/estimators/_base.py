@@ -10,7 +10,13 @@ from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
 from ..network import Architecture, Examples, ModelState, Task
-from ..training import CompiledNet, TorchNet, TrainingData, callbacks_need_validation
+from ..training import (
+    CompiledNet,
+    TorchNet,
+    TrainingData,
+    callbacks_need_validation,
+    limited_threads,
+)
 from ._fitted import FittedModel
 from ._inputs import (
     assemble,
@@ -161,39 +167,40 @@ class BaseDropoutEstimator(CallbackSupportMixin, Parameters, FittedModel):
             state = ModelState.initial(architecture, n_moments, dropout, seed)
         data = self._in_training_units(state, data)
 
-        make_net = functools.partial(net_class, device=self.device)
-        tuning = None
-        if state.tuning and self.weight_decay == "auto":
-            # Fresh trials would judge the new rows alone, and not what the model already knows.
-            tuning = Tuning(**state.tuning)
-            tuning.shrink_outputs(state, undo=True)
-        elif not (resumed or partial) and self._tunes_regularization(task):
-            tuning = tune(
-                state,
-                data,
-                plan,
-                settings,
-                strata=self._strata(data.train),
-                groups=groups,
-                make_net=make_net,
-                verbose=self.verbose,
-            )
-        state.tuning = asdict(tuning) if tuning else {}
-        settings = tuning.applied_to(settings) if tuning else settings
+        make_net, verbose = functools.partial(net_class, device=self.device), self.verbose
+        with limited_threads(architecture, plan.batch_size):
+            tuning = None
+            if state.tuning and self.weight_decay == "auto":
+                # Fresh trials would judge the new rows alone, and not what the model already knows.
+                tuning = Tuning(**state.tuning)
+                tuning.shrink_outputs(state, undo=True)
+            elif not (resumed or partial) and self._tunes_regularization(task):
+                tuning = tune(
+                    state,
+                    data,
+                    plan,
+                    settings,
+                    strata=self._strata(data.train),
+                    groups=groups,
+                    make_net=make_net,
+                    verbose=verbose,
+                )
+            state.tuning = asdict(tuning) if tuning else {}
+            settings = tuning.applied_to(settings) if tuning else settings
 
-        metadata = {} if sample_weight is None else {"sample_weight": sample_weight}
-        with relayed_callbacks(self, plan.n_epochs, X=X, y=y, metadata=metadata) as relays:
-            callbacks = [*self._copies_of_callbacks(), *relays]
-            make_net(state, data, plan, settings, callbacks=callbacks, verbose=self.verbose).run()
-            if tuning:
-                tuning.shrink_outputs(state)
-            # As in `score`, rows count by their sample weights alone.
-            scored = replace(data.train, weights=examples.weights)
-            state.training_metrics = training_metrics(state, scored)
-            # One epoch on part of the data says little, and per-class masks have their own warning.
-            if not (partial or settings.masks_per_class):
-                warn_if_useless(state, data.train, plan.learning_rate_init)
-            self._state = state
+            metadata = {} if sample_weight is None else {"sample_weight": sample_weight}
+            with relayed_callbacks(self, plan.n_epochs, X=X, y=y, metadata=metadata) as relays:
+                callbacks = [*self._copies_of_callbacks(), *relays]
+                make_net(state, data, plan, settings, callbacks=callbacks, verbose=verbose).run()
+                if tuning:
+                    tuning.shrink_outputs(state)
+                # As in `score`, rows count by their sample weights alone.
+                scored = replace(data.train, weights=examples.weights)
+                state.training_metrics = training_metrics(state, scored)
+                # One epoch on part of the data says little, and per-class masks warn on their own.
+                if not (partial or settings.masks_per_class):
+                    warn_if_useless(state, data.train, plan.learning_rate_init)
+                self._state = state
 
     def _copies_of_callbacks(self) -> list[Any]:
         """skorch keeps a run's state on the callback itself, and parameters must not change."""

@@ -4,8 +4,9 @@ import warnings
 from functools import partial
 from typing import Any
 
-from joblib.parallel import get_active_backend
+from joblib.parallel import effective_n_jobs, get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
+from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
 from ._cache import Cache
@@ -32,8 +33,10 @@ def run_trials(
         smoothing=0,
         disable=not verbose,
     )
+    # joblib limits BLAS in worker processes, but worker threads would fight over this one's.
+    blas_threads = 1 if effective_n_jobs(n_jobs) > 1 else None
     # scikit-learn's tasks swap the global warning filters, and on threads they race to do so.
-    with progress, warnings.catch_warnings():
+    with progress, threadpool_limits(blas_threads, "blas"), warnings.catch_warnings():
         data = _share((X, y), n_jobs)
         tasks = (delayed(_run_numbered)(data, index, trials[index]) for index in missing)
         for index, outcome in Parallel(n_jobs=n_jobs, return_as="generator_unordered")(tasks):

@@ -3,6 +3,7 @@
 from ._compiled_net import CompiledNet
 from ._net import DivergenceError, TrainingNet
 from ._plan import SCHEDULES, Plan, Settings, TrainingData, new_generator
+from ._threads import limited_threads
 from ._torch_net import TorchNet, callbacks_need_validation
 
 __all__ = [
@@ -15,5 +16,6 @@ __all__ = [
     "TrainingData",
     "TrainingNet",
     "callbacks_need_validation",
+    "limited_threads",
     "new_generator",
 ]

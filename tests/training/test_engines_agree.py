@@ -16,7 +16,7 @@ from small_problems import (
 )
 
 from skdropout.training._compiled_net import _DENSEST_FOR_SPARSE_PRODUCTS
-from skdropout.training.kernel._products import _LARGEST_TILED_PRODUCT
+from skdropout.training.kernel._products import LARGEST_TILED_PRODUCT
 
 REGULARIZERS = {
     "dropout": {"dropout": 0.3},
@@ -151,8 +151,8 @@ def test_large_products(task, batch_size, width, is_tiled):
     n_features, n_outputs = width + 8, width - 6
     for other_side in (n_features, n_outputs):
         size = batch_size * width * other_side
-        assert size > _LARGEST_TILED_PRODUCT / 4
-        assert (size <= _LARGEST_TILED_PRODUCT) == is_tiled
+        assert size > LARGEST_TILED_PRODUCT / 4
+        assert (size <= LARGEST_TILED_PRODUCT) == is_tiled
     X, y = make_problem(task, 2 * batch_size + 1, n_features, n_outputs)
     settings = {"activation": "tanh", "solver": "sgd", "dropout": 0.2, "penalty_lambda": 0.5}
     assert_engines_agree(

@@ -18,7 +18,7 @@ PLAIN, TRANSPOSED = np.int32(ord("N")), np.int32(ord("T"))
 # Below a million multiplications, OpenBLAS neither repacks its operands nor wakes its threads,
 # so middling products run faster as tiles. Large ones repay both, and go to it whole.
 _LARGEST_TILE, _TILE_COLUMNS, _TILE_DEPTH = 10**6, 64, 128
-_LARGEST_TILED_PRODUCT = 2**24
+LARGEST_TILED_PRODUCT = 2**24
 
 _ZERO_AND_ONE = np.array([0, 1], np.float32)
 
@@ -31,7 +31,7 @@ def multiply(
     n_rows, n_columns = out.shape
     depth = a.shape[1] if a_is == PLAIN else a.shape[0]
     tile_rows, tile_columns, tile_depth = n_rows, n_columns, depth
-    if _LARGEST_TILE < n_rows * n_columns * depth <= _LARGEST_TILED_PRODUCT:
+    if _LARGEST_TILE < n_rows * n_columns * depth <= LARGEST_TILED_PRODUCT:
         tile_columns, tile_depth = _TILE_COLUMNS, _even_part(depth, _TILE_DEPTH)
         tile_rows = _even_part(n_rows, _LARGEST_TILE // (tile_columns * tile_depth))
 
