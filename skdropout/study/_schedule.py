@@ -1,14 +1,15 @@
 """Running a study's trials through joblib, with a cache and a progress bar."""
 
 import warnings
+from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 from joblib.parallel import effective_n_jobs, get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
-from threadpoolctl import threadpool_limits
 from tqdm.auto import tqdm
 
+from ..training import one_blas_thread
 from ._cache import Cache
 from ._trial import Outcome, Trial, run_trial
 
@@ -34,9 +35,9 @@ def run_trials(
         disable=not verbose,
     )
     # joblib limits BLAS in worker processes, but worker threads would fight over this one's.
-    blas_threads = 1 if effective_n_jobs(n_jobs) > 1 else None
+    thread_limit = one_blas_thread() if effective_n_jobs(n_jobs) > 1 else nullcontext()
     # scikit-learn's tasks swap the global warning filters, and on threads they race to do so.
-    with progress, threadpool_limits(blas_threads, "blas"), warnings.catch_warnings():
+    with progress, thread_limit, warnings.catch_warnings():
         data = _share((X, y), n_jobs)
         tasks = (delayed(_run_numbered)(data, index, trials[index]) for index in missing)
         for index, outcome in Parallel(n_jobs=n_jobs, return_as="generator_unordered")(tasks):

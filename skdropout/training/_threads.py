@@ -5,7 +5,7 @@ the two, and with both pools awake it runs several times slower than on one thre
 """
 
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -21,11 +21,16 @@ from .kernel import LARGEST_TILED_PRODUCT
 _right_to_limit = Lock()
 
 
-@contextmanager
-def limited_threads(architecture: Architecture, batch_size: int) -> Iterator[None]:
+def limited_threads(architecture: Architecture, batch_size: int) -> AbstractContextManager[None]:
     """Hold NumPy's BLAS to one thread, and SciPy's too unless the products repay more."""
     largest_product = batch_size * max(a * b for a, b in pairwise(architecture.widths))
-    pools = _numpy_pool() if largest_product > LARGEST_TILED_PRODUCT else _blas_pools()
+    return one_blas_thread(only_numpy=largest_product > LARGEST_TILED_PRODUCT)
+
+
+@contextmanager
+def one_blas_thread(*, only_numpy: bool = False) -> Iterator[None]:
+    """Limit BLAS, unless a fit or study that began earlier already does."""
+    pools = _numpy_pool() if only_numpy else _blas_pools()
     with ExitStack() as stack:
         if _right_to_limit.acquire(blocking=False):
             stack.callback(_right_to_limit.release)

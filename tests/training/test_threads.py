@@ -49,6 +49,17 @@ def fit_calling(action, width=8):
     model.set_params(callbacks=[During()]).partial_fit(X, X[:, 0])
 
 
+def study_calling(action, n_jobs=2):
+    def scorer(*_):
+        action()
+        return 0.0
+
+    with joblib.parallel_config("threading", n_jobs=n_jobs):
+        learning_curve_study(
+            Ridge(), X, X[:, 0], train_sizes=[20], cv=2, scoring=scorer, verbose=False
+        )
+
+
 @pytest.mark.parametrize(("width", "expected"), [(8, HELD), (512, HELD | {"scipy.libs": 2})])
 def test_only_large_products_keep_their_threads(width, expected):
     seen = []
@@ -69,7 +80,9 @@ def test_an_interrupted_fit_restores_the_counts():
     assert pool_sizes() == AS_FOUND
 
 
-def test_overlapping_fits_restore_the_counts():
+@pytest.mark.parametrize("run_first", [fit_calling, study_calling])
+@pytest.mark.parametrize("run_second", [fit_calling, study_calling])
+def test_overlapping_calls_restore_the_counts(run_first, run_second):
     first_began, second_began, seen = Event(), Event(), []
 
     def during_first():
@@ -82,23 +95,20 @@ def test_overlapping_fits_restore_the_counts():
         first.result(60)
 
     with ThreadPoolExecutor(1) as thread:
-        first = thread.submit(fit_calling, during_first)
+        first = thread.submit(run_first, during_first)
         assert first_began.wait(60)
-        fit_calling(during_second)
+        run_second(during_second)
 
-    assert seen == [HELD]
+    assert seen[0] == HELD
     assert pool_sizes() == AS_FOUND
 
 
-@pytest.mark.parametrize(("n_jobs", "n_threads"), [(1, 2), (2, 1)])
-def test_a_study_on_threads_gives_each_one_blas_thread(n_jobs, n_threads):
-    def threads(*_):
-        return max(pool_sizes().values())
+@pytest.mark.parametrize(("n_jobs", "expected"), [(1, AS_FOUND), (2, HELD)])
+def test_a_study_on_threads_gives_each_one_blas_thread(n_jobs, expected):
+    seen = []
 
-    with joblib.parallel_config("threading", n_jobs=n_jobs):
-        study = learning_curve_study(
-            Ridge(), X, X[:, 0], train_sizes=[20], cv=2, scoring=threads, verbose=False
-        )
+    study_calling(lambda: seen.append(pool_sizes()), n_jobs)
 
-    assert (study.results_["test_score"] == n_threads).all()
+    assert seen
+    assert all(sizes == expected for sizes in seen)
     assert pool_sizes() == AS_FOUND
