@@ -167,7 +167,7 @@ class BaseDropoutEstimator(CallbackSupportMixin, Parameters, FittedModel):
             state = ModelState.initial(architecture, n_moments, dropout, seed)
         data = self._in_training_units(state, data)
 
-        make_net, verbose = functools.partial(net_class, device=self.device), self.verbose
+        make_net = functools.partial(net_class, device=self.device)
         with limited_threads(architecture, plan.batch_size):
             tuning = None
             if state.tuning and self.weight_decay == "auto":
@@ -183,7 +183,7 @@ class BaseDropoutEstimator(CallbackSupportMixin, Parameters, FittedModel):
                     strata=self._strata(data.train),
                     groups=groups,
                     make_net=make_net,
-                    verbose=verbose,
+                    verbose=self.verbose,
                 )
             state.tuning = asdict(tuning) if tuning else {}
             settings = tuning.applied_to(settings) if tuning else settings
@@ -191,7 +191,9 @@ class BaseDropoutEstimator(CallbackSupportMixin, Parameters, FittedModel):
             metadata = {} if sample_weight is None else {"sample_weight": sample_weight}
             with relayed_callbacks(self, plan.n_epochs, X=X, y=y, metadata=metadata) as relays:
                 callbacks = [*self._copies_of_callbacks(), *relays]
-                make_net(state, data, plan, settings, callbacks=callbacks, verbose=verbose).run()
+                make_net(
+                    state, data, plan, settings, callbacks=callbacks, verbose=self.verbose
+                ).run()
                 if tuning:
                     tuning.shrink_outputs(state)
                 # As in `score`, rows count by their sample weights alone.

@@ -36,7 +36,7 @@ def two_threads():
     with ThreadPoolExecutor(1) as thread:
         limit = thread.submit(threadpool_limits, 2, "blas").result()
     yield
-    with limit:
+    with limit:  # Unlike restore_original_limits, leaving the block also frees other threads.
         pass
 
 

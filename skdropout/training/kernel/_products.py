@@ -15,8 +15,8 @@ _sgemm = types.ExternalFunction("skdropout_sgemm", types.void(*[types.uintp] * 1
 
 PLAIN, TRANSPOSED = np.int32(ord("N")), np.int32(ord("T"))
 
-# Below a million multiplications, OpenBLAS neither repacks its operands nor wakes its threads,
-# so middling products run faster as tiles. Large ones repay both, and go to it whole.
+# Below a million multiplications, OpenBLAS can often skip repacking its operands, so middling
+# products run faster as tiles. Large ones repay repacking and threads, and go to it whole.
 _LARGEST_TILE, _TILE_COLUMNS, _TILE_DEPTH = 10**6, 64, 128
 LARGEST_TILED_PRODUCT = 2**24
 
