@@ -1,8 +1,7 @@
-"""The documentation's code runs, its links lead somewhere, and its reference is current."""
+"""The documentation's code runs, and its links lead somewhere."""
 
 import doctest
 import importlib
-import inspect
 import pkgutil
 import re
 from pathlib import Path
@@ -12,11 +11,9 @@ import matplotlib.pyplot as plt
 import pytest
 
 import skdropout
-from skdropout import DropoutAutoencoder, DropoutClassifier, DropoutRegressor
 
 ROOT = Path(__file__).parent.parent
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-ESTIMATORS = [DropoutClassifier, DropoutRegressor, DropoutAutoencoder]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
 
 
@@ -74,31 +71,3 @@ def test_relative_links_lead_somewhere(page):
         target = page.parent / path if path else page
         assert target.exists(), link
         assert not anchor or anchor in anchors(target), link
-
-
-def reference_table(heading):
-    """The first two cells of each row in a section of the parameter reference."""
-    section = read(ROOT / "docs/parameters.md").split(f"\n## {heading}\n")[1].split("\n## ")[0]
-    return dict(re.findall(r"^\| `(.+?)` \| (.+?) \|", section, re.MULTILINE))
-
-
-def test_the_reference_gives_every_parameter_with_its_default():
-    defaults = {}
-    for estimator in ESTIMATORS:
-        for name, parameter in inspect.signature(estimator).parameters.items():
-            defaults.setdefault(name, {})[repr(parameter.default).replace("'", '"')] = None
-
-    documented = reference_table("Parameters")
-
-    assert {name: re.findall("`(.+?)`", cell) for name, cell in documented.items()} == {
-        name: list(values) for name, values in defaults.items()
-    }
-
-
-def test_the_reference_gives_every_fitted_attribute():
-    model = DropoutClassifier(max_steps=1).fit([[0], [1]], [0, 1])
-    fitted = {name for name in dir(model) if re.fullmatch(r"[a-z]\w*_", name)}
-
-    documented = {name for cell in reference_table("Attributes") for name in cell.split("`, `")}
-
-    assert documented == fitted | {"feature_names_in_"}

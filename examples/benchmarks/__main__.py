@@ -1,4 +1,4 @@
-"""Run the benchmarks, and write their tables into docs/benchmarks.md.
+"""Run the benchmarks, and write each table into the page of docs/ that has its marker.
 
     python -m examples.benchmarks --data FOLDER      # All of them.
     python -m examples.benchmarks fits interfaces    # Only these.
@@ -14,13 +14,23 @@ from pathlib import Path
 
 from examples.benchmarks.registry import BENCHMARKS, measure
 
-PAGE = Path(__file__).parents[2] / "docs" / "benchmarks.md"
+DOCS = Path(__file__).parents[2] / "docs"
+
+
+def write_table(name, table):
+    for page in DOCS.rglob("*.md"):
+        before, start, rest = page.read_text("utf-8").partition(f"<!-- {name} -->")
+        if start:
+            _, end, after = rest.partition("<!-- end -->")
+            page.write_text(f"{before}{start}\n\n{table}\n\n{end}{after}", "utf-8")
 
 
 if __name__ == "__main__":
     parser = ArgumentParser(description=__doc__, formatter_class=RawDescriptionHelpFormatter)
     parser.add_argument("names", nargs="*", help=f"any of: {', '.join(BENCHMARKS)}")
-    parser.add_argument("--data", type=Path, help="the folder described in docs/benchmarks.md")
+    parser.add_argument(
+        "--data", type=Path, help="the folder described in docs/results/accuracy.md"
+    )
     args = parser.parse_args()
     names = args.names or list(BENCHMARKS)
     if unknown := set(names) - set(BENCHMARKS):
@@ -32,6 +42,4 @@ if __name__ == "__main__":
         with ProcessPoolExecutor(1, get_context("spawn")) as process:
             table = process.submit(measure, name, args.data).result()
         print(f"\n{name}\n{table}", flush=True)
-        before, start, rest = PAGE.read_text("utf-8").partition(f"<!-- {name} -->")
-        _, end, after = rest.partition("<!-- end -->")
-        PAGE.write_text(f"{before}{start}\n\n{table}\n\n{end}{after}", "utf-8")
+        write_table(name, table)
