@@ -2,8 +2,8 @@
 
 import json
 import os
-import pickle
-import uuid
+import warnings
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -36,36 +36,47 @@ class Cache:
     """
 
     def __init__(self, folder: Path, X: Any, y: Any, trials: list[Trial]) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
+        self._paths: dict[int, Path] = {}
+        self._has_warned = False
         try:
-            self._paths = [folder / f"{key}.json" for key in _keys(X, y, trials)]
-        except (pickle.PicklingError, TypeError) as error:
-            raise ValueError(
-                "memory= cannot tell whether a saved fit is still valid, because the data, an "
-                f"estimator or a scorer refers to something that cannot be pickled ({error}). "
-                "Create that object inside the function that uses it, or pass memory=None."
-            ) from error
+            self._paths = {i: folder / f"{key}.json" for i, key in enumerate(_keys(X, y, trials))}
+        except Exception as error:  # An object's own pickling code can raise anything.
+            self._warn(
+                "the data, an estimator or a scorer refers to something that cannot be pickled "
+                f"({error}). Create that object inside the function that uses it"
+            )
+        with suppress(OSError):  # Saving will report it.
+            folder.mkdir(parents=True, exist_ok=True)
 
     def load(self, index: int) -> Outcome | None:
         """Return a trial's saved outcome, or None if it has to be fitted."""
         try:
-            return Outcome(json.loads(self._paths[index].read_bytes()))
-        except (FileNotFoundError, ValueError):  # A crash of the machine can truncate a file.
+            digest, values = json.loads(self._paths[index].read_bytes())
+        except (KeyError, OSError, TypeError, ValueError):
             return None
+        return Outcome(values) if digest == joblib.hash(json.dumps(values)) else None
 
     def save(self, index: int, outcome: Outcome) -> None:
         """Keep an outcome unless it failed, as the cause may be gone by the next run."""
-        if outcome.error is None:
-            draft = self._paths[index].with_suffix(f".{uuid.uuid4().hex}.tmp")
-            draft.write_text(json.dumps(outcome.values))
-            draft.replace(self._paths[index])
+        if outcome.error is None and index in self._paths:
+            # The digest exposes a file that is half written or otherwise damaged.
+            entry = json.dumps([joblib.hash(json.dumps(outcome.values)), outcome.values])
+            try:
+                self._paths[index].write_text(entry)
+            except OSError as error:
+                self._warn(f"its folder cannot be written ({error}). Free it, or pass another")
+
+    def _warn(self, cause: str) -> None:
+        if not self._has_warned:
+            self._has_warned = True
+            warnings.warn(f"The study goes on, but memory= keeps no fits: {cause}.", stacklevel=4)
 
 
 def _keys(X: Any, y: Any, trials: list[Trial]) -> list[str]:
     # Each large thing is digested once, however many trials share it.
     first = trials[0]
     shared = fingerprint(
-        environment(), get_config(), X, y, first.evaluation, first.fit_params, first.groups
+        environment(), get_config(), X, y, first.readings, first.fit_params, first.groups
     )
     estimators = {trial.candidate.label: trial.candidate.estimator for trial in trials}
     subsets = {(trial.split, len(trial.train)): trial for trial in trials}

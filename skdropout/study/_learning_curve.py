@@ -14,7 +14,7 @@ from sklearn.utils import check_random_state, indexable
 
 from ._cache import Cache, Memory, cache_folder
 from ._candidates import ParamGrid, make_candidates
-from ._evaluation import Evaluation, Measures, make_scorers, select_measures
+from ._readings import Measures, Readings, make_scorers, select_measures
 from ._schedule import run_trials
 from ._study import Study, make_table
 from ._subsets import count_rows, make_splits, make_strata, resolve_sizes
@@ -102,7 +102,7 @@ def learning_curve_study(
     candidates = make_candidates(estimator, param_grid)
     estimators = [candidate.estimator for candidate in candidates]
     score_name, scorers = make_scorers(scoring, estimators)
-    evaluation = Evaluation(scorers, select_measures(measures))
+    readings = Readings(scorers, select_measures(measures))
     folder = cache_folder(memory)
 
     X, y, groups = indexable(X, y, groups)
@@ -111,7 +111,7 @@ def learning_curve_study(
     splits = make_splits(cv, X, y, groups, strata, seed)
     sizes = resolve_sizes(train_sizes, splits, strata)
 
-    shared = (evaluation, dict(params or {}), groups)
+    shared = (readings, dict(params or {}), groups)
     trials = [
         Trial(candidate, k, split.pool[:size], split.test, split.model_seed, *shared)
         for candidate in candidates
@@ -157,7 +157,7 @@ def _tabulate(trials: list[Trial], outcomes: list[Outcome]) -> pd.DataFrame:
     columns["train_size"] = [len(trial.train) for trial in trials]
     columns["test_size"] = [len(trial.test) for trial in trials]
     columns["split"] = [trial.split for trial in trials]
-    for name in trials[0].evaluation.columns:
+    for name in trials[0].readings.columns:
         columns[name] = [outcome.values.get(name, np.nan) for outcome in outcomes]
     scores = zip(columns["train_score"], columns["test_score"], strict=True)
     columns["generalization_gap"] = [train - test for train, test in scores]

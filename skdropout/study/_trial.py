@@ -12,7 +12,7 @@ from sklearn.utils import _safe_indexing
 
 from ..estimators import BaseDropoutEstimator
 from ._candidates import Candidate
-from ._evaluation import Evaluation
+from ._readings import Readings
 from ._subsets import count_rows
 
 
@@ -25,7 +25,7 @@ class Trial:
     train: Any
     test: Any
     seed: int
-    evaluation: Evaluation
+    readings: Readings
     fit_params: dict[str, Any]
     groups: Any
 
@@ -69,7 +69,7 @@ def run_trial(X: Any, y: Any, trial: Trial) -> Outcome:
         return outcome
     outcome.values["fit_time"] = time.perf_counter() - start
 
-    for column, read in trial.evaluation.readings(model, rows):
+    for column, read in trial.readings.of(model, rows):
         try:
             outcome.values[column] = float(read())
         except Exception as error:

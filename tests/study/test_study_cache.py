@@ -3,6 +3,7 @@
 import functools
 import importlib
 import os
+import shutil
 import subprocess
 import sys
 import textwrap
@@ -20,8 +21,7 @@ from sklearn.exceptions import FitFailedWarning
 from sklearn.metrics import fbeta_score, make_scorer
 from sklearn.tree import ExtraTreeClassifier
 
-from skdropout import _version
-from skdropout.study import _fingerprint
+import skdropout
 from skdropout.study._fingerprint import fingerprint
 
 
@@ -70,7 +70,7 @@ def test_a_changed_input_is_fitted_again(cached_study, data, fits, change):
     assert len(fits) == 12
 
 
-@pytest.mark.parametrize("library", [_version, sklearn])
+@pytest.mark.parametrize("library", [skdropout, sklearn])
 def test_another_library_version_is_fitted_again(cached_study, fits, monkeypatch, library):
     cached_study()
     monkeypatch.setattr(library, "__version__", "99.0")
@@ -79,14 +79,18 @@ def test_another_library_version_is_fitted_again(cached_study, fits, monkeypatch
     assert len(fits) == 12
 
 
-def test_an_edited_checkout_is_another_environment(monkeypatch, tmp_path):
-    monkeypatch.setattr(_fingerprint, "_PACKAGE", tmp_path)
-    describe = _fingerprint._installed_code.__wrapped__
-    (tmp_path / "kernel.py").write_text("rate = 1")
-    before = describe()
-    (tmp_path / "kernel.py").write_text("rate = 2")
+def test_a_library_outside_site_packages_counts_by_its_source(monkeypatch, tmp_path):
+    monkeypatch.syspath_prepend(tmp_path)
+    (tmp_path / "checkout").mkdir()
+    (tmp_path / "checkout/__init__.py").write_text(
+        "import threading\n__version__ = '1'\nlock = threading.Lock()\ndef score(): return lock"
+    )
+    (tmp_path / "checkout/kernel.py").write_text("rate = 1")
+    score = importlib.import_module("checkout").score
+    before, again = fingerprint(score), fingerprint(score)
+    (tmp_path / "checkout/kernel.py").write_text("rate = 2")
 
-    assert describe() != before
+    assert before == again != fingerprint(score)
 
 
 def test_failed_fits_are_tried_again(cached_study, fits):
@@ -97,9 +101,10 @@ def test_failed_fits_are_tried_again(cached_study, fits):
     assert [fit.candidate.label for fit in fits[12:]] == ["max_depth=-1"] * 6
 
 
-def test_a_truncated_file_is_fitted_again(cached_study, fits, tmp_path):
+@pytest.mark.parametrize("text", ['{"fit_ti', "{}", "[]", "null", '["", {}]', '{"a": 1, "b": 2}'])
+def test_a_damaged_file_is_fitted_again(cached_study, fits, tmp_path, text):
     first = cached_study()
-    next(tmp_path.rglob("*.json")).write_text('{"fit_ti')
+    next(tmp_path.rglob("*.json")).write_text(text)
 
     assert cached_study()["test_score"].equals(first["test_score"])
     assert len(fits) == 7
@@ -116,10 +121,30 @@ def test_a_joblib_memory_keeps_and_clears_fits(cached_study, fits, tmp_path):
     assert len(fits) == 12
 
 
-def test_a_scorer_that_cannot_be_fingerprinted_is_refused(cached_study):
+def test_a_scorer_that_cannot_be_fingerprinted_is_fitted_again(cached_study, fits):
     lock = threading.Lock()
-    with pytest.raises(ValueError, match=r"cannot be pickled .*lock.* memory=None"):
-        cached_study(scoring=lambda model, X, y: lock.locked())
+    for _ in range(2):
+        with pytest.warns(UserWarning, match=r"cannot be pickled .*lock"):
+            cached_study(scoring=lambda model, X, y: lock.locked())
+
+    assert len(fits) == 12
+
+
+@pytest.mark.parametrize("fault", ["cannot be made", "is deleted"])
+def test_an_unusable_folder_gives_the_study_and_one_warning(cached_study, tmp_path, fault):
+    folder = tmp_path / "cache"
+    if fault == "cannot be made":
+        folder.touch()
+
+    def accuracy(model, X, y):
+        shutil.rmtree(folder, ignore_errors=True)
+        return model.score(X, y)
+
+    with pytest.warns(UserWarning, match="folder cannot be written") as caught:
+        results = cached_study(memory=folder, scoring=accuracy)
+
+    assert len(caught) == 1
+    assert results["test_score"].equals(cached_study(memory=None)["test_score"])
 
 
 @pytest.mark.parametrize(
@@ -131,6 +156,12 @@ def test_a_scorer_that_cannot_be_fingerprinted_is_refused(cached_study):
         "def helper(): return VALUE\ndef thing(x): return thing(x - 1) + helper()",
         "def make(k): return lambda x: x + k\nthing = make(VALUE)",
         "import functools\n@functools.cache\ndef thing(x): return VALUE",
+        "import functools, sklearn.metrics as m\n@functools.wraps(m.f1_score)\n"
+        "def thing(y, p): return VALUE",
+        "import functools\ndef wrap(f): return functools.wraps(f)(lambda: f())\n"
+        "@wrap\ndef thing(): return VALUE",
+        "import functools\nclass thing:\n  @functools.cached_property\n  def k(self): return VALUE",
+        "import enum\nclass Kind(enum.Enum):\n  A = VALUE\nthing = Kind.A",
         "import sklearn.metrics as m\nthing = m.make_scorer(lambda y, p: VALUE)",
         "import edited_helper\ndef thing(): return edited_helper.value()",
         "class Base:\n  @property\n  def k(self): return VALUE\nclass C(Base): pass\nthing = C()",

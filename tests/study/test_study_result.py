@@ -183,6 +183,21 @@ def test_a_study_saved_in_format_1_still_opens():
     assert "Mean test accuracy" in repr(study)
 
 
+@pytest.mark.parametrize("name", ["format_1_networks"])
+def test_a_saved_study_opens_whole_and_compares_as_it_did(name):
+    study = pickle.loads((HERE / f"saved/{name}.pkl").read_bytes())
+    verdicts = pd.concat([study.compare(), study.compare(by="train_size")])
+
+    assert study.results_.to_csv(index=False).splitlines() == (
+        (HERE / f"saved/{name}.csv").read_text().splitlines()
+    )
+    assert_frame_equal(
+        verdicts.astype({"baseline": str}).reset_index(drop=True),
+        pd.read_csv(HERE / f"saved/{name}.verdicts.csv"),
+    )
+    assert "12 fits failed" in repr(study)
+
+
 def test_a_newer_format_is_refused(scores):
     state = make_study(scores).__getstate__() | {"format": 2, "version": "9.0"}
 

@@ -25,7 +25,7 @@ _SIDES = ("train", "test")
 
 
 @dataclass(frozen=True)
-class Evaluation:
+class Readings:
     """The scorers, with the main one under the key "score", and each measure's options."""
 
     scorers: dict[str, Callable[..., float]]
@@ -37,9 +37,7 @@ class Evaluation:
         scores = [f"{side}_{name}" for name in self.scorers for side in _SIDES]
         return [*scores, "fit_time", "n_updates", "generalization_gap", *self.measures]
 
-    def readings(
-        self, model: Any, rows: dict[str, Rows]
-    ) -> Iterator[tuple[str, Callable[[], float]]]:
+    def of(self, model: Any, rows: dict[str, Rows]) -> Iterator[tuple[str, Callable[[], float]]]:
         """Yield each column that applies to the model, with a function that computes it."""
         for name, scorer in self.scorers.items():
             for side in _SIDES:
