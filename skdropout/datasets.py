@@ -55,6 +55,7 @@ def make_problem(
     Returns
     -------
     X : ndarray of shape (n_samples, n_features)
+        The features.
     y : ndarray of shape (n_samples,)
         0 for the class at minus the mean, 1 for the class at plus the mean.
 
@@ -76,6 +77,16 @@ def make_problem(
 
 def bayes_accuracy(name: str) -> float:
     """Return the best accuracy that any classifier can reach on a problem.
+
+    Parameters
+    ----------
+    name : {"gaussian_2d", "gaussian_10d", "noise_10d"}
+        The problem.
+
+    Returns
+    -------
+    accuracy : float
+        The expected accuracy of the Bayes rule, which knows the two classes' distributions.
 
     Examples
     --------

@@ -1,0 +1,54 @@
+"""Sphinx's settings. From the repository's root: sphinx-build -W docs build/site"""
+
+import shutil
+from importlib import import_module
+from pathlib import Path
+
+import skdropout
+
+project = "skdropout"
+release = skdropout.__version__
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.autosummary", "sphinx.ext.napoleon"]
+html_theme = "furo"
+html_show_copyright = False
+templates_path = ["_templates"]
+exclude_patterns = ["_api.rst"]  # reference.md includes it.
+
+myst_heading_anchors = 4  # The same anchors as on GitHub.
+default_role = "literal"
+autodoc_typehints = "none"  # The docstrings give the types.
+autosummary_generate = ["_api.rst"]
+napoleon_use_param = napoleon_use_rtype = False
+napoleon_custom_sections = [("Attributes", "params_style")]
+
+PUBLIC_MODULES = [
+    "skdropout",
+    "skdropout.metrics",
+    "skdropout.inspection",
+    "skdropout.plotting",
+    "skdropout.datasets",
+]
+
+
+def write_api_index(app, config):
+    """List each public module's `__all__`, so that autosummary writes a page for every name."""
+    lines = []
+    for module in map(import_module, PUBLIC_MODULES):
+        name = module.__name__
+        lines += [name, "-" * len(name), "", f".. automodule:: {name}", ""]
+        lines += [".. autosummary::", "   :toctree: api", "   :nosignatures:", ""]
+        lines += [f"   {member}" for member in module.__all__ if callable(getattr(module, member))]
+        lines += [""]
+    shutil.rmtree(Path(app.srcdir, "api"), ignore_errors=True)  # Pages of names that are gone.
+    Path(app.srcdir, "_api.rst").write_text("\n".join(lines), encoding="utf-8")
+
+
+def skip_member(app, what, name, member, skip, options):
+    """Show only our own methods. Each class's docstring lists its attributes."""
+    is_ours = callable(member) and str(getattr(member, "__module__", "")).startswith("skdropout")
+    return skip or not is_ours
+
+
+def setup(app):
+    app.connect("config-inited", write_api_index)
+    app.connect("autodoc-skip-member", skip_member)
