@@ -11,13 +11,17 @@ release = skdropout.__version__
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.autosummary", "sphinx.ext.napoleon"]
 html_theme = "furo"
 html_show_copyright = False
+html_static_path = ["_static"]
+html_css_files = ["wide.css"]
 templates_path = ["_templates"]
-exclude_patterns = ["_api.rst"]  # reference.md includes it.
+exclude_patterns = ["_api.md"]  # reference.md includes it.
 
 myst_heading_anchors = 4  # The same anchors as on GitHub.
+smartquotes = False  # They would curl the quotes in values such as 'auto'.
+toc_object_entries_show_parents = "hide"
 default_role = "literal"
 autodoc_typehints = "none"  # The docstrings give the types.
-autosummary_generate = ["_api.rst"]
+autosummary_generate = ["_api.md"]
 napoleon_use_param = napoleon_use_rtype = False
 napoleon_custom_sections = [("Attributes", "params_style")]
 
@@ -30,17 +34,31 @@ PUBLIC_MODULES = [
 ]
 
 
+SECTION = """\
+## {module}
+
+```{{eval-rst}}
+.. automodule:: {module}
+
+.. autosummary::
+   :toctree: api
+   :nosignatures:
+
+   {names}
+```
+"""
+
+
 def write_api_index(app, config):
     """List each public module's `__all__`, so that autosummary writes a page for every name."""
-    lines = []
+    sections, listed = [], set()
     for module in map(import_module, PUBLIC_MODULES):
-        name = module.__name__
-        lines += [name, "-" * len(name), "", f".. automodule:: {name}", ""]
-        lines += [".. autosummary::", "   :toctree: api", "   :nosignatures:", ""]
-        lines += [f"   {member}" for member in module.__all__ if callable(getattr(module, member))]
-        lines += [""]
+        members = {name: getattr(module, name) for name in module.__all__}
+        new = {name: m for name, m in members.items() if callable(m) and m not in listed}
+        listed.update(new.values())
+        sections.append(SECTION.format(module=module.__name__, names="\n   ".join(new)))
     shutil.rmtree(Path(app.srcdir, "api"), ignore_errors=True)  # Pages of names that are gone.
-    Path(app.srcdir, "_api.rst").write_text("\n".join(lines), encoding="utf-8")
+    Path(app.srcdir, "_api.md").write_text("\n".join(sections), encoding="utf-8")
 
 
 def skip_member(app, what, name, member, skip, options):
