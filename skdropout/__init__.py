@@ -2,8 +2,8 @@
 
 from . import datasets, inspection, metrics, plotting
 from ._version import __version__
-from .estimators import DropoutAutoencoder, DropoutClassifier, DropoutRegressor, sample_predictions
-from .metrics import get_scorer, get_scorer_names
+from .estimators import DropoutAutoencoder, DropoutClassifier, DropoutRegressor
+from .metrics import get_scorer, get_scorer_names, sample_predictions
 from .study import Study, learning_curve_study
 
 __all__ = [

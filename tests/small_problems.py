@@ -6,7 +6,7 @@ from unittest.mock import patch
 import numpy as np
 
 from skdropout import DropoutAutoencoder, DropoutClassifier, DropoutRegressor
-from skdropout.training import Plan, TrainingNet
+from skdropout.training import Loop, Plan
 
 ESTIMATORS = {
     "binary": DropoutClassifier,
@@ -93,20 +93,20 @@ class Rows(NamedTuple):
 
 def fit_and_see_rows(model, *data, **options):
     """Fit `model`, and return the rows that it used for each purpose."""
-    run, draw = TrainingNet.run, Plan.batches
+    run, draw = Loop.run, Plan.batches
     parts, batches = [], []
 
-    def watched_run(net):
-        data = (net.data.train, net.data.reference, net.data.validation)
+    def watched_run(loop, *arguments):
+        data = (loop.data.train, loop.data.reference, loop.data.validation)
         parts[:] = [None if examples is None else examples.indices for examples in data]
         batches.clear()  # Of any trial fits.
-        run(net)
+        return run(loop, *arguments)
 
     def watched_draw(*arguments):
         drawn = draw(*arguments)
         batches.extend(np.split(drawn.order, drawn.bounds)[1:-1])
         return drawn
 
-    with patch.object(TrainingNet, "run", watched_run), patch.object(Plan, "batches", watched_draw):
+    with patch.object(Loop, "run", watched_run), patch.object(Plan, "batches", watched_draw):
         model.fit(*data, **options)
     return Rows(*parts, batches)

@@ -5,6 +5,7 @@ python -m examples.thesis.penalty
 Equation 4.1 pairs p = 0.25 and 0.5 with lambda = 1/3 and 1; the thesis's text has 0.2 and 0.5.
 """
 
+import numpy as np
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -32,6 +33,12 @@ def linear_model(dropout=0, penalty_lambda=0):
     return make_pipeline(StandardScaler(), regressor)
 
 
+def split(number):
+    """Training rows, and a random fifth for testing."""
+    rows = np.random.default_rng([0, number, 0]).permutation(len(X))
+    return [np.sort(part) for part in np.split(rows, [len(X) - round(len(X) / 5)])]
+
+
 study = learning_curve_study(
     {
         "p = 0.25": linear_model(dropout=0.25),
@@ -48,7 +55,7 @@ study = learning_curve_study(
     ),
     scoring="neg_mean_squared_error",
     measures=["weight_norm"],
-    cv=by_scale(args, full=10, quick=3, toy=2),
+    cv=[split(k) for k in range(by_scale(args, full=10, quick=3, toy=2))],
     n_jobs=-1,
     memory=args.out,
 )

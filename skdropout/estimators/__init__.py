@@ -1,23 +1,7 @@
-"""The three estimators, with their parameters, input checks and splitting."""
+"""The scikit-learn estimators, with their parameters and the steps of a fit."""
+# ruff: noqa: F401
 
 from ._autoencoder import DropoutAutoencoder
-from ._base import BaseDropoutEstimator
+from ._base import BaseDropoutEstimator, fitted_state, network_examples, network_inputs
 from ._classifier import DropoutClassifier
-from ._monte_carlo import sample_predictions
-from ._nesting import final_estimator, unwrap
-from ._parameters import count, fraction, one_of, seed_from
 from ._regressor import DropoutRegressor
-
-__all__ = [
-    "BaseDropoutEstimator",
-    "DropoutAutoencoder",
-    "DropoutClassifier",
-    "DropoutRegressor",
-    "count",
-    "final_estimator",
-    "fraction",
-    "one_of",
-    "sample_predictions",
-    "seed_from",
-    "unwrap",
-]

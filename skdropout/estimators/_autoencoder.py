@@ -9,10 +9,10 @@ from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
-from ..network import Examples, Matrix, Task, row_losses, to_dense
+from ..data import Examples, Matrix, check_numbers, check_sample_weight, to_dense
+from ..network import LOSSES, Architecture, Loss
 from ._base import BaseDropoutEstimator
 from ._documentation import document
-from ._inputs import check_numbers, check_sample_weight
 
 
 @document
@@ -75,7 +75,7 @@ class DropoutAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
 
         def scores(outputs: np.ndarray, x: Matrix) -> np.ndarray:
             # The squared error of a wild float32 row does not fit in float32.
-            return -row_losses("reconstruction", outputs.astype(np.float64), to_dense(x))
+            return -self._fitted.architecture.loss.value(outputs.astype(np.float64), to_dense(x))
 
         return self._apply(self._features(X), scores)
 
@@ -90,12 +90,13 @@ class DropoutAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         assert architecture.code_site is not None
         return architecture.widths[architecture.code_site]
 
-    def _learn_targets(self, y: Any, classes: Any, resumed: bool) -> tuple[Task, None]:
-        return "reconstruction", None
+    def _learn_targets(self, y: Any, classes: Any, resumed: bool) -> tuple[Loss, None]:
+        return LOSSES["reconstruction"], None
 
     def _encode(self, y: Any) -> None:
         return None
 
-    def _widths(self, hidden: list[int], examples: Examples) -> list[int]:
+    def _architecture(self, hidden: list[int], examples: Examples, loss: Loss) -> Architecture:
         n_features = examples.X.shape[1]
-        return [n_features, *hidden, *reversed(hidden[:-1]), n_features]
+        widths = (n_features, *hidden, *reversed(hidden[:-1]), n_features)
+        return Architecture(widths, self.activation, loss, code_site=len(hidden))

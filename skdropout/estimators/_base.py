@@ -1,37 +1,41 @@
 """The fit that all three estimators share."""
 
-import functools
-from copy import copy
 from dataclasses import asdict, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
-from ..network import Architecture, Examples, ModelState, Task
-from ..training import (
-    CompiledNet,
-    TorchNet,
-    TrainingData,
-    callbacks_need_validation,
-    limited_threads,
-)
-from ._fitted import FittedModel
-from ._inputs import (
+from .. import training
+from ..data import (
+    Examples,
+    Partition,
     assemble,
     check_features,
     check_targets_match,
     for_training,
-    without_weightless_rows,
+    number_groups,
+    seed_from,
 )
-from ._memory import check_training_memory
-from ._outcome import training_metrics, warn_if_useless
-from ._parameters import Parameters, seed_from
-from ._planning import make_plan, make_settings
+from ..network import Architecture, Loss, ModelState
+from ..training import Job, Loop, TrainingData, choose_engine, limited_threads
+from ..tuning import Tuning, tune
+from ._fitted import FittedModel
+from ._parameters import Parameters
+from ._preparation import make_plan, make_settings, split, starting_state
 from ._sklearn_callbacks import CallbackSupportMixin, relayed_callbacks, with_callbacks
-from ._splitting import number_groups, take_share
-from ._tuning import Tuning, tune
+
+
+class FitArguments(NamedTuple):
+    X: Any
+    y: Any
+    sample_weight: Any
+    groups: Any
+    X_val: Any = None
+    y_val: Any = None
+    classes: Any = None
+    partial: bool = False
 
 
 def runs_single_epochs(estimator: Parameters) -> bool:
@@ -81,176 +85,151 @@ class BaseDropoutEstimator(CallbackSupportMixin, Parameters, FittedModel):
         X_val, y_val : array-like, default=None
             Validation rows, used in place of a split of `X`.
         """
-        return self._fit(X, y, sample_weight, groups=groups, X_val=X_val, y_val=y_val)
+        return self._fit(FitArguments(X, y, sample_weight, groups, X_val, y_val))
 
     @available_if(runs_single_epochs)
     def partial_fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None
     ) -> Self:
         """Train for one more epoch on these rows, at `learning_rate_init`."""
-        return self._fit(X, y, sample_weight, groups=groups, partial=True)
+        return self._fit(FitArguments(X, y, sample_weight, groups, partial=True))
 
     # What a subclass says about its targets.
 
-    def _learn_targets(self, y: Any, classes: Any, resumed: bool) -> tuple[Task, np.ndarray | None]:
-        """Note what kind of target `y` is, and return its task and its encoding."""
+    def _learn_targets(self, y: Any, classes: Any, resumed: bool) -> tuple[Loss, np.ndarray | None]:
+        """Note what kind of target `y` is, and return its loss and its encoding."""
         raise NotImplementedError
 
     def _encode(self, y: Any) -> np.ndarray | None:
         """`y` as the network's outputs are compared with it."""
         raise NotImplementedError
 
-    def _widths(self, hidden: list[int], examples: Examples) -> list[int]:
+    def _architecture(self, hidden: list[int], examples: Examples, loss: Loss) -> Architecture:
         raise NotImplementedError
 
     def _strata(self, examples: Examples) -> np.ndarray:
         return np.zeros(examples.X.shape[0], dtype=np.int64)
 
-    def _with_class_weights(self, examples: Examples, training: Examples) -> Examples:
+    def _with_class_weights(self, examples: Examples, train: Examples) -> Examples:
         return examples
 
-    def _in_training_units(self, state: ModelState, data: TrainingData) -> TrainingData:
-        return data
+    def _in_training_units(self, job: Job) -> Job:
+        return job
 
     # The fit.
 
-    def _examples(self, X: Any, y: Any = None, sample_weight: Any = None) -> Examples:
-        """Check new rows against the model."""
-        return assemble(check_features(self, X, reset=False), self._encode(y), sample_weight)
-
-    def _fit(self, *arguments: Any, **options: Any) -> Self:
+    def _fit(self, given: FitArguments) -> Self:
         """Train, or else leave the estimator as it was: no half-trained model passes as fitted."""
         before = dict(self.__dict__)
         try:
-            self._train(*arguments, **options)
+            self._fit_in_steps(given)
         except BaseException:
             self.__dict__ = before
             raise
         return self
 
     @with_callbacks
-    def _train(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any,
-        *,
-        groups: Any,
-        X_val: Any = None,
-        y_val: Any = None,
-        classes: Any = None,
-        partial: bool = False,
-    ) -> None:
+    def _fit_in_steps(self, given: FitArguments) -> None:
         self._check_parameters()
-        net_class = TorchNet if self._uses_torch() else CompiledNet
-        resumed = (partial or self.warm_start) and self.__sklearn_is_fitted__()
+        make_engine = choose_engine(self.engine, self.device, self.callbacks or ())
+        job, examples = self._prepare(given)
+        with limited_threads(job.state.architecture, job.plan.batch_size):
+            job, tuning = self._tune(job, given.partial)
+            with relayed_callbacks(self, job.plan.n_epochs, *given[:3]) as observer:
+                state = Loop(job, make_engine, observer).run(self.verbose)
+                self._state = self._finish(state, job, tuning, examples, given.partial)
+
+    def _prepare(self, given: FitArguments) -> tuple[Job, Examples]:
+        """The job to run, and all the rows with their targets and weights as the user gave them."""
+        resumed = (given.partial or self.warm_start) and self.__sklearn_is_fitted__()
         earlier = self._state if resumed else None
-        features = for_training(check_features(self, X, reset=not resumed))
-        task, targets = self._learn_targets(y, classes, resumed)
-        examples = assemble(features, targets, sample_weight)
-        groups = None if groups is None else number_groups(groups, features.shape[0])
+        features = for_training(check_features(self, given.X, reset=not resumed))
+        loss, targets = self._learn_targets(given.y, given.classes, resumed)
+        examples = assemble(features, targets, given.sample_weight)
 
         hidden = [int(width) for width in np.ravel(self.hidden_layer_sizes)]
-        architecture = Architecture(tuple(self._widths(hidden, examples)), self.activation, task)
-        dropout = architecture.site_rates("dropout", self.dropout)
-        settings = make_settings(self, architecture.site_rates("nsdropout_p", self.nsdropout_p))
+        architecture = self._architecture(hidden, examples, loss)
+        settings = make_settings(self, architecture)
         seed = earlier.seed if earlier else seed_from(self.random_state)
+        data = self._split(examples, given, loss, seed)
+        plan = make_plan(self, len(data.train), earlier, given.partial)
+        state = starting_state(architecture, plan, settings, earlier, seed)
+        return self._in_training_units(Job(state, data, plan, settings)), examples
 
-        validation = self._given_validation(X_val, y_val, examples)
-        data = self._split(examples, validation, groups, task, settings.nsdropout_p, seed)
-        plan = make_plan(self, len(data.train), earlier, partial)
-        check_training_memory(architecture, plan.batch_size)
-        n_moments = 2 if self.solver == "adam" else 1
-        if earlier:
-            state = earlier.resumed(architecture, n_moments, dropout)
-        else:
-            state = ModelState.initial(architecture, n_moments, dropout, seed)
-        data = self._in_training_units(state, data)
+    def _tune(self, job: Job, partial: bool) -> tuple[Job, Tuning | None]:
+        """Resolve weight_decay="auto". Whoever takes charge of training gets no decay."""
+        state, tuning = job.state, None
+        published = job.settings.masks_per_class and job.settings.nsdropout_p.any()
+        in_charge = self.max_iter or self.max_steps or self.early_stopping or self.callbacks
+        exempt = state.n_updates or partial or in_charge or published
+        if state.tuning and self.weight_decay == "auto":
+            # Fresh trials would judge the new rows alone, and not what the model already knows.
+            tuning = Tuning(**state.tuning)
+            state = tuning.shrunk(state, undo=True)
+        elif self.weight_decay == "auto" and not exempt and job.data.train.targets is not None:
+            tuning = tune(job, choose_engine(self.engine, self.device), self.verbose)
+        state = replace(state, tuning=asdict(tuning) if tuning else {})
+        settings = tuning.applied_to(job.settings) if tuning else job.settings
+        return job._replace(state=state, settings=settings), tuning
 
-        make_net = functools.partial(net_class, device=self.device)
-        with limited_threads(architecture, plan.batch_size):
-            tuning = None
-            if state.tuning and self.weight_decay == "auto":
-                # Fresh trials would judge the new rows alone, and not what the model already knows.
-                tuning = Tuning(**state.tuning)
-                tuning.shrink_outputs(state, undo=True)
-            elif not (resumed or partial) and self._tunes_regularization(task):
-                tuning = tune(
-                    state,
-                    data,
-                    plan,
-                    settings,
-                    strata=self._strata(data.train),
-                    groups=groups,
-                    make_net=make_net,
-                    verbose=self.verbose,
-                )
-            state.tuning = asdict(tuning) if tuning else {}
-            settings = tuning.applied_to(settings) if tuning else settings
+    def _finish(
+        self, state: ModelState, job: Job, tuning: Tuning | None, examples: Examples, partial: bool
+    ) -> ModelState:
+        state = tuning.shrunk(state) if tuning else state
+        scored = replace(examples, rows=job.data.train.rows)
+        state = replace(state, training_metrics=training.training_metrics(state, scored))
+        # One epoch on part of the data says little, and per-class masks warn on their own.
+        if not (partial or job.settings.masks_per_class):
+            training.warn_if_useless(state, job.data.train, job.plan.learning_rate_init)
+        return state
 
-            metadata = {} if sample_weight is None else {"sample_weight": sample_weight}
-            with relayed_callbacks(self, plan.n_epochs, X=X, y=y, metadata=metadata) as relays:
-                callbacks = [*self._copies_of_callbacks(), *relays]
-                make_net(
-                    state, data, plan, settings, callbacks=callbacks, verbose=self.verbose
-                ).run()
-                if tuning:
-                    tuning.shrink_outputs(state)
-                # As in `score`, rows count by their sample weights alone.
-                scored = replace(data.train, weights=examples.weights)
-                state.training_metrics = training_metrics(state, scored)
-                # One epoch on part of the data says little, and per-class masks warn on their own.
-                if not (partial or settings.masks_per_class):
-                    warn_if_useless(state, data.train, plan.learning_rate_init)
-                self._state = state
-
-    def _copies_of_callbacks(self) -> list[Any]:
-        """skorch keeps a run's state on the callback itself, and parameters must not change."""
-        return [
-            (entry[0], copy(entry[1])) if isinstance(entry, tuple) else copy(entry)
-            for entry in self.callbacks or ()
-        ]
-
-    def _given_validation(self, X_val: Any, y_val: Any, training: Examples) -> Examples | None:
-        if X_val is None and y_val is None:
-            return None
-        if X_val is None or (y_val is None and training.targets is not None):
-            raise ValueError("X_val and y_val go together, and one is missing. Pass both.")
-        examples = self._examples(X_val, y_val)
-        if training.targets is not None:
-            check_targets_match(examples, training.targets.shape[1:], "y_val")
-        examples = replace(examples, X=for_training(examples.X))
-        return self._with_class_weights(examples, training)
+    def _examples(self, X: Any, y: Any = None, sample_weight: Any = None) -> Examples:
+        """Check new rows against the model."""
+        return assemble(check_features(self, X, reset=False), self._encode(y), sample_weight)
 
     def _split(
-        self,
-        examples: Examples,
-        validation: Examples | None,
-        groups: np.ndarray | None,
-        task: Task,
-        nsdropout_p: np.ndarray,
-        seed: int,
+        self, examples: Examples, given: FitArguments, loss: Loss, seed: int
     ) -> TrainingData:
-        """Weigh the rows, and hold out those that early stopping and NSDropout need."""
-        train = without_weightless_rows(self._with_class_weights(examples, examples))
-        if train.weights is not None:
-            train = replace(train, weights=train.weights / train.weights[train.indices].mean())
-        watched = self.early_stopping or callbacks_need_validation(self.callbacks or ())
-        needs_validation, needs_reference = watched and validation is None, nsdropout_p.any()
-        if not (needs_validation or needs_reference):
-            return TrainingData(train, None, validation, None)
+        """Weigh the rows, and give each its role."""
+        train = self._with_class_weights(examples, examples).without_weightless_rows()
+        if (weights := train.sample_weight) is not None:
+            train = replace(train, sample_weight=weights / weights[train.indices].mean())
+        groups = None if given.groups is None else number_groups(given.groups, examples.X.shape[0])
+        partition = Partition(self._strata(train), loss.has_labels, groups)
+        validation = self._given_validation(given.X_val, given.y_val, examples)
+        return split(self, train, validation, partition, seed)
 
-        strata, reference = self._strata(train), None
-        take = functools.partial(
-            take_share,
-            fraction=self.validation_fraction,
-            generator=np.random.default_rng(seed),
-            strata=strata,
-            strata_are_classes=task == "multiclass",
-            groups=groups,
-        )
-        if needs_validation:
-            train, validation = take(train, "validation", "pass X_val or early_stopping=False")
-        if needs_reference:
-            train, reference = take(train, "NSDropout's reference", "pass nsdropout_p=0")
-        return TrainingData(train, reference, validation, strata)
+    def _given_validation(self, X_val: Any, y_val: Any, train: Examples) -> Examples | None:
+        if X_val is None and y_val is None:
+            return None
+        if X_val is None or (y_val is None and train.targets is not None):
+            raise ValueError("X_val and y_val go together, and one is missing. Pass both.")
+        examples = self._examples(X_val, y_val)
+        if train.targets is not None:
+            check_targets_match(examples, train.targets.shape[1:], "y_val")
+        examples = replace(examples, X=for_training(examples.X))
+        return self._with_class_weights(examples, train)
+
+
+# All that other packages know of a fitted estimator.
+
+
+def fitted_state(estimator: BaseDropoutEstimator) -> ModelState:
+    return estimator._fitted
+
+
+def network_inputs(estimator: BaseDropoutEstimator, X: Any, sample_weight: Any = None) -> Examples:
+    """The rows as they reach the network, without targets."""
+    return assemble(estimator._features(X), None, sample_weight)
+
+
+def network_examples(
+    estimator: BaseDropoutEstimator, X: Any, y: Any, sample_weight: Any = None, *, for_loss: bool
+) -> Examples:
+    """The rows and targets as they reach the network. A loss needs every class to be known."""
+    widths, _, loss, _ = estimator._fitted.architecture
+    examples = estimator._examples(X, y, sample_weight)
+    if examples.targets is not None:
+        shape = () if loss.has_labels else widths[-1:]
+        check_targets_match(examples, shape, "y", allow_new_classes=not for_loss)
+    return examples

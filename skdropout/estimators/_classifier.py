@@ -2,19 +2,25 @@
 
 import warnings
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Literal, Self
+from typing import Any, ClassVar, Literal, Self, cast
 
 import numpy as np
 from sklearn.base import ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
 
-from ..network import Examples, Task, log_probabilities, probabilities
-from ._base import BaseDropoutEstimator, runs_single_epochs
+from ..data import (
+    Constraint,
+    Examples,
+    check_has_target,
+    check_labels,
+    encode_labels,
+    fraction,
+    one_of,
+)
+from ..network import LOSSES, Architecture, CrossEntropy, Loss
+from ._base import BaseDropoutEstimator, FitArguments, runs_single_epochs
 from ._documentation import document
-from ._inputs import check_has_target
-from ._labels import check_labels, encode_labels
-from ._parameters import Rule, fraction, one_of
 
 
 def _are_class_weights(value: Any) -> bool:
@@ -50,10 +56,10 @@ class DropoutClassifier(ClassifierMixin, BaseDropoutEstimator):
     label_smoothing: float = 0.0
     class_weight: dict[Any, float] | Literal["balanced"] | None = None
 
-    _rules: ClassVar[dict[str, Rule]] = BaseDropoutEstimator._rules | {
+    _constraints: ClassVar[dict[str, Constraint]] = BaseDropoutEstimator._constraints | {
         "nsdropout_mode": one_of("shared", "per_class"),
         "label_smoothing": fraction(0.1),
-        "class_weight": Rule(_are_class_weights, "a dict from labels to weights from 0 up")
+        "class_weight": Constraint(_are_class_weights, "a dict from labels to weights from 0 up")
         .or_else("balanced", "to weigh all classes alike")
         .or_else(None, "to weigh all rows alike"),
     }
@@ -81,30 +87,31 @@ class DropoutClassifier(ClassifierMixin, BaseDropoutEstimator):
                 f"partial_fit cannot honour class_weight={self.class_weight!r}: it sees only part "
                 "of the data. Pass a dict, for example from sklearn.utils.compute_class_weight."
             )
-        return self._fit(X, y, sample_weight, groups=groups, classes=classes, partial=True)
+        return self._fit(FitArguments(X, y, sample_weight, groups, classes=classes, partial=True))
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's most probable label or, for multilabel targets, its 0/1 indicators."""
-        task, X = self._fitted.architecture.task, self._features(X)
-        if task == "multilabel":
-            return self._apply(X, lambda logits, _: (logits > 0).astype(int))
-        return self.classes_[self._apply(X, lambda logits, _: logits.argmax(axis=1))]
+        loss = self._loss
+        decisions = self._apply(self._features(X), lambda logits, _: loss.decisions(logits))
+        return self.classes_[decisions] if loss.has_labels else decisions
 
     def predict_proba(self, X: Any) -> np.ndarray:
         """Each row's probability of each of `classes_`."""
-        task, X = self._fitted.architecture.task, self._features(X)
-        return self._apply(X, lambda logits, _: probabilities(task, logits))
+        return self._apply(self._features(X), lambda logits, _: self._loss.predictions(logits))
 
     def predict_log_proba(self, X: Any) -> np.ndarray:
         """The logarithm of `predict_proba`, finite even where that rounds to zero."""
-        task, X = self._fitted.architecture.task, self._features(X)
-        return self._apply(X, lambda logits, _: log_probabilities(task, logits))
+        loss = self._loss
+        return self._apply(self._features(X), lambda logits, _: loss.log_probabilities(logits))
 
-    def _learn_targets(self, y: Any, classes: Any, resumed: bool) -> tuple[Task, np.ndarray]:
+    @property
+    def _loss(self) -> CrossEntropy:
+        return cast(CrossEntropy, self._fitted.architecture.loss)
+
+    def _learn_targets(self, y: Any, classes: Any, resumed: bool) -> tuple[Loss, np.ndarray]:
         check_has_target(self, y)
         y = check_labels(y)
-        task: Task = "multilabel" if y.ndim == 2 else "multiclass"
-        if task == "multilabel":
+        if y.ndim == 2:
             self._refuse_options_for_single_labels()
             found = np.arange(y.shape[1])
         else:
@@ -130,7 +137,7 @@ class DropoutClassifier(ClassifierMixin, BaseDropoutEstimator):
                 "auditing the published method.",
                 stacklevel=2,
             )
-        return task, targets
+        return LOSSES["multilabel" if y.ndim == 2 else "multiclass"], targets
 
     def _refuse_options_for_single_labels(self) -> None:
         if self.class_weight is not None or self.nsdropout_mode == "per_class":
@@ -144,19 +151,20 @@ class DropoutClassifier(ClassifierMixin, BaseDropoutEstimator):
         check_has_target(self, y)
         return encode_labels(check_labels(y), self.classes_)
 
-    def _widths(self, hidden: list[int], examples: Examples) -> list[int]:
-        return [examples.X.shape[1], *hidden, len(self.classes_)]
+    def _architecture(self, hidden: list[int], examples: Examples, loss: Loss) -> Architecture:
+        widths = (examples.X.shape[1], *hidden, len(self.classes_))
+        return Architecture(widths, self.activation, loss)
 
     def _strata(self, examples: Examples) -> np.ndarray:
         assert examples.targets is not None
         return examples.targets if examples.targets.ndim == 1 else super()._strata(examples)
 
-    def _with_class_weights(self, examples: Examples, training: Examples) -> Examples:
+    def _with_class_weights(self, examples: Examples, train: Examples) -> Examples:
         if self.class_weight is None:
             return examples
         labels = self.classes_.tolist()
         if isinstance(self.class_weight, str):
-            totals = np.bincount(*training.targets_and_weights(), minlength=len(labels))
+            totals = np.bincount(*train.targets_and_weights(), minlength=len(labels))
             by_class = np.divide(1, totals, out=np.zeros(len(labels)), where=totals > 0)
         else:
             # A label may be missing from a fold, but if another then lacks a weight it is a typo.
@@ -168,11 +176,11 @@ class DropoutClassifier(ClassifierMixin, BaseDropoutEstimator):
                 )
             by_class = np.array([self.class_weight.get(label, 1) for label in labels], float)
         weights = by_class[examples.targets]
-        if examples.weights is not None:
-            weights *= examples.weights
+        if examples.sample_weight is not None:
+            weights *= examples.sample_weight
         if not weights.any():
             raise ValueError(
                 f"class_weight={self.class_weight!r} leaves every row with a weight of zero. "
                 "Give some class that has rows a positive weight."
             )
-        return replace(examples, weights=weights)
+        return replace(examples, sample_weight=weights)

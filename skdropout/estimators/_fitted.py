@@ -1,29 +1,23 @@
 """What a fitted estimator shows, computes and saves, all of it derived from one record."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-import torch
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from ..network import Examples, Masks, Matrix, ModelState, forward, to_dense, to_module
-from ._inputs import check_features
+from ..data import Examples, Matrix, check_features, to_dense
+from ..network import Masks, ModelState, check_outputs, forward, from_record, to_record
 
-
-def check_outputs(outputs: np.ndarray, x: Matrix) -> np.ndarray:
-    """Return a network's `outputs` on the rows `x`, unless they overflowed."""
-    if not np.isfinite(outputs).all():
-        raise ValueError(
-            f"The network overflows {outputs.dtype} on features as large as {abs(x).max():g}. "
-            "Scale them as the training rows were scaled."
-        )
-    return outputs
+if TYPE_CHECKING:
+    import torch
 
 
 class FittedModel(BaseEstimator):
+    """`_documentation.py` says what each attribute means."""
+
     _state: ModelState
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -32,12 +26,12 @@ class FittedModel(BaseEstimator):
     def __getstate__(self) -> dict[str, Any]:
         attributes = dict(super().__getstate__())
         if "_state" in attributes:
-            attributes["_state"] = self._state.to_record()
+            attributes["_state"] = to_record(self._state)
         return attributes
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         if "_state" in attributes:
-            attributes = {**attributes, "_state": ModelState.from_record(attributes["_state"])}
+            attributes = {**attributes, "_state": from_record(attributes["_state"])}
         super().__setstate__(attributes)
 
     @property
@@ -75,32 +69,28 @@ class FittedModel(BaseEstimator):
 
     @property
     def coefs_(self) -> list[np.ndarray]:
-        """A copy of each layer's weights as the network predicts, of shape (inputs, outputs)."""
         return [weight.copy() for weight in self._fitted.predictor().weights]
 
     @property
     def intercepts_(self) -> list[np.ndarray]:
-        """A copy of each layer's biases as the network predicts."""
         return [bias.copy() for bias in self._fitted.predictor().biases]
 
     @property
-    def module_(self) -> torch.nn.Sequential:
-        """A new float32 torch module that maps features to logits or predictions."""
+    def module_(self) -> "torch.nn.Sequential":
+        from ..nn import to_module
+
         return to_module(self._fitted.predictor())
 
     @property
     def nsdropout_masks_(self) -> Masks:
-        """By site, the units that NSDropout keeps: booleans of shape (n_masks, width)."""
         return {site: keep.copy() for site, keep in self._fitted.masks.items()}
 
     @property
     def history_(self) -> pd.DataFrame:
-        """A row per epoch, over all the fits that built this model."""
         return pd.DataFrame(self._fitted.history)
 
     @property
     def loss_curve_(self) -> list[float]:
-        """Each epoch's mean training loss, with dropout, smoothing and the penalty on."""
         return self._fitted.history["train_loss"].tolist()
 
     @property
@@ -113,22 +103,18 @@ class FittedModel(BaseEstimator):
 
     @property
     def weight_decay_(self) -> float:
-        """The decay of the last fit, with "auto" resolved."""
         return self._fitted.weight_decay
 
     @property
     def n_iter_(self) -> int:
-        """The epochs that the last call to `fit` or `partial_fit` began."""
         return self._fitted.n_epochs_of_last_fit
 
     @property
     def n_updates_(self) -> int:
-        """The updates taken, over all the fits that built this model."""
         return self._fitted.n_updates
 
     @property
     def t_(self) -> int:
-        """The training rows seen, counting each visit."""
         return self._fitted.n_rows_seen
 
     @property
@@ -141,5 +127,4 @@ class FittedModel(BaseEstimator):
 
     @property
     def out_activation_(self) -> str:
-        task = self._fitted.architecture.task
-        return {"multiclass": "softmax", "multilabel": "logistic"}.get(task, "identity")
+        return self._fitted.architecture.loss.out_activation

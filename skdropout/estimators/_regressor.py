@@ -1,17 +1,16 @@
 """The regressor."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
 
-from ..network import Examples, ModelState, Task
-from ..training import TrainingData
+from ..data import Examples, check_has_target, check_numbers, quantile_bins
+from ..network import LOSSES, Architecture, Loss
+from ..training import Job
 from ._base import BaseDropoutEstimator
 from ._documentation import document
-from ._inputs import check_has_target, check_numbers
-from ._splitting import quantile_bins
+from ._preparation import with_standard_targets
 
 
 @document
@@ -38,17 +37,18 @@ class DropoutRegressor(MultiOutputMixin, RegressorMixin, BaseDropoutEstimator):
         is_single, X = self.n_outputs_ == 1, self._features(X)
         return self._apply(X, lambda outputs, _: outputs[:, 0] if is_single else outputs)
 
-    def _learn_targets(self, y: Any, classes: Any, resumed: bool) -> tuple[Task, np.ndarray]:
-        return "regression", self._encode(y)
+    def _learn_targets(self, y: Any, classes: Any, resumed: bool) -> tuple[Loss, np.ndarray]:
+        return LOSSES["regression"], self._encode(y)
 
     def _encode(self, y: Any) -> np.ndarray:
         check_has_target(self, y)
         targets = check_numbers("y", y).astype(np.float64, copy=False)
         return targets.reshape(len(targets), -1)
 
-    def _widths(self, hidden: list[int], examples: Examples) -> list[int]:
+    def _architecture(self, hidden: list[int], examples: Examples, loss: Loss) -> Architecture:
         assert examples.targets is not None
-        return [examples.X.shape[1], *hidden, examples.targets.shape[1]]
+        widths = (examples.X.shape[1], *hidden, examples.targets.shape[1])
+        return Architecture(widths, self.activation, loss)
 
     def _strata(self, examples: Examples) -> np.ndarray:
         assert examples.targets is not None
@@ -56,38 +56,5 @@ class DropoutRegressor(MultiOutputMixin, RegressorMixin, BaseDropoutEstimator):
             return super()._strata(examples)
         return quantile_bins(examples.targets[:, 0], examples.indices)
 
-    def _in_training_units(self, state: ModelState, data: TrainingData) -> TrainingData:
-        _update_target_scale(state, data.train)
-
-        def standardized(examples: Any) -> Any:
-            if examples is None:
-                return None
-            targets = (examples.targets - state.target_mean) / state.target_scale
-            return replace(examples, targets=targets.astype(np.float32))
-
-        return data._replace(
-            train=standardized(data.train), validation=standardized(data.validation)
-        )
-
-
-def _update_target_scale(state: ModelState, train: Examples) -> None:
-    """Pool the mean and variance of these targets with those of earlier fits.
-
-    A stream's first batch may be one row, or sorted, so its scale cannot stand for good.
-    The output layer is adjusted so that a change of units changes no prediction.
-    """
-    old_mean, old_scale = state.target_mean, state.target_scale
-    was_known = state.target_variance > 0
-    mean, variance = train.target_moments
-    state.target_count += len(train)
-    share = len(train) / state.target_count
-    state.target_mean = mean - (1 - share) * (mean - old_mean)
-    state.target_variance = share * variance + (1 - share) * (
-        state.target_variance + share * (mean - old_mean) ** 2
-    )
-    if share < 1:
-        network = state.unmasked_network()
-        ratio = np.where(was_known, old_scale / state.target_scale, 1)
-        network.weights[-1][...] *= ratio
-        network.biases[-1][...] *= ratio
-        network.biases[-1][...] += (old_mean - state.target_mean) / state.target_scale
+    def _in_training_units(self, job: Job) -> Job:
+        return with_standard_targets(job)

@@ -4,9 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from skorch.callbacks import Callback
-
-from ..training import TrainingNet
+from ..training import Loop
 
 try:
     from sklearn.callback import CallbackSupportMixin, with_callbacks
@@ -19,33 +17,33 @@ except ImportError:
         return method
 
 
-__all__ = ["CallbackSupportMixin", "relayed_callbacks", "with_callbacks"]
-
-
-class _Relay(Callback):
-    """Reports each epoch of the skorch net as a subtask of the estimator's fit."""
+class _Relay:
+    """Reports each epoch as a subtask of the estimator's fit."""
 
     def __init__(self, context: Any, arguments: dict[str, Any]) -> None:
         self.context, self.arguments = context, arguments
 
-    def on_epoch_begin(self, net: TrainingNet, **_: Any) -> None:
+    def begin_epoch(self) -> None:
         self.epoch = self.context.subcontext(task_name="epoch")
         self.epoch.call_on_fit_task_begin(**self.arguments)
 
-    def on_epoch_end(self, net: TrainingNet, **_: Any) -> None:
-        net.stop_requested |= self.epoch.call_on_fit_task_end(
-            **self.arguments, reconstruction_attributes=lambda: {"_state": net.snapshot()}
+    def end_epoch(self, loop: Loop) -> bool:
+        return self.epoch.call_on_fit_task_end(
+            **self.arguments, reconstruction_attributes=lambda: {"_state": loop.snapshot()}
         )
 
 
 @contextmanager
-def relayed_callbacks(estimator: Any, n_epochs: int, **data: Any) -> Iterator[list[Callback]]:
-    """Yield the skorch callbacks that serve those given to `set_callbacks`."""
+def relayed_callbacks(
+    estimator: Any, n_epochs: int, X: Any, y: Any, sample_weight: Any
+) -> Iterator[_Relay | None]:
+    """Yield an observer of the loop that serves any callbacks given to `set_callbacks`."""
     if not getattr(estimator, "_skl_callbacks", None):
-        yield []
+        yield None
         return
-    arguments = {"estimator": estimator, **data}
+    metadata = {} if sample_weight is None else {"sample_weight": sample_weight}
+    arguments = {"estimator": estimator, "X": X, "y": y, "metadata": metadata}
     context = estimator._init_callback_context(max_subtasks=n_epochs)
     context.call_on_fit_task_begin(**arguments)
-    yield [_Relay(context, arguments)]
+    yield _Relay(context, arguments)
     context.call_on_fit_task_end(**arguments, reconstruction_attributes={})

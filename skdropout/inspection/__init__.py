@@ -4,9 +4,10 @@ Like the measures, each function takes a skdropout estimator, or a fitted pipeli
 target transformer that ends in one, and works on the features and targets that reach the network.
 """
 
+from ..metrics import score_drops
 from ._label_leak import LabelLeakAudit, audit_label_leak
 from ._landscape import LossProfile, LossSurface, expected_under_dropout, loss_profile, loss_surface
-from ._reliance import score_drops, score_without_features
+from ._reliance import score_without_features
 from ._thinning import thinned_module
 
 __all__ = [

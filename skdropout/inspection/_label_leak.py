@@ -1,13 +1,14 @@
 """The audit of per-class NSDropout: the only code in which a test label may choose a mask."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from ..estimators import seed_from, unwrap
-from ..network import Examples, ModelState, Network, forward, mask_factors
+from ..data import Examples, seed_from
+from ..metrics import NumpyAdapter
+from ..network import ModelState, Network, forward, mask_factors
 
 _MEANINGS = {
     "leaked": "as published: the true label chooses the mask. Not a real accuracy.",
@@ -53,7 +54,7 @@ def audit_label_leak(estimator: Any, X: Any, y: Any, *, random_state: Any = 0) -
     random_state : int or RandomState, default=0
         Seeds the shuffle.
     """
-    found = unwrap(estimator)
+    found = NumpyAdapter(estimator)
     state = found.state
     if not any(len(keep) > 1 for keep in state.masks.values()):
         raise ValueError(
@@ -61,14 +62,12 @@ def audit_label_leak(estimator: Any, X: Any, y: Any, *, random_state: Any = 0) -
             "its score is its real one. The audit is for a DropoutClassifier fitted with "
             "nsdropout_mode='per_class' and nsdropout_p above 0."
         )
-    examples = found.examples(X, y, for_loss=True)
+    examples = found.examples(X, y, None, "loss")
     labels, _ = examples.targets_and_weights()
     shuffled = np.random.default_rng(seed_from(random_state)).permutation(len(labels))
     predicted = {
         "leaked": _predict_given_labels(state, examples, labels),
-        "leaked_shuffled": _predict_given_labels(
-            state, Examples(examples.X, rows=shuffled), labels
-        ),
+        "leaked_shuffled": _predict_given_labels(state, replace(examples, rows=shuffled), labels),
         "label_free": _most_probable(state.predictor(), examples),
     }
     return LabelLeakAudit(
@@ -83,7 +82,7 @@ def _predict_given_labels(state: ModelState, examples: Examples, labels: np.ndar
     factors = {site: mask_factors(keep) for site, keep in state.masks.items()}
     for label in np.unique(labels):
         masked = network.with_scaled_inputs({site: rows[label] for site, rows in factors.items()})
-        of_class = Examples(examples.X, rows=examples.indices[labels == label])
+        of_class = replace(examples, rows=examples.indices[labels == label])
         predicted[labels == label] = _most_probable(masked, of_class)
     return predicted
 

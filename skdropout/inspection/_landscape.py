@@ -1,6 +1,7 @@
 """The expected loss under dropout as one or two weights vary (Zhao, 2021, section 5.2)."""
 
 from collections.abc import Callable, Sequence
+from copy import deepcopy
 from itertools import product
 from numbers import Integral
 from typing import Any, NamedTuple, TypeAlias
@@ -8,9 +9,9 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..estimators import count, fraction, seed_from
-from ..metrics._evaluation import Evaluation
-from ..network import Network, Rates, Tally, sample_outputs
+from ..data import Examples, fraction
+from ..metrics import NumpyAdapter
+from ..network import Network, Passes, Rates
 from ..plotting import LossProfileDisplay, LossSurfaceDisplay
 
 Position: TypeAlias = tuple[int, int, int]  # (layer, i, j) stands for coefs_[layer][i, j].
@@ -78,10 +79,12 @@ def loss_profile(
         the spread shrinks with more rows. All values share the masks, so the curve is smooth.
     random_state : int or RandomState, default=0
     """
-    evaluation = Evaluation.of(estimator, X, y, sample_weight, "loss")
-    axis = _Axis.of(evaluation.network, weight, values, _N_PROFILE_VALUES)
-    losses = _sampled_losses(evaluation, [axis], dropout, n_samples, random_state)
-    return LossProfile(axis.values, losses.mean(axis=-1), losses.std(axis=-1), axis.fitted)
+    model, passes = NumpyAdapter(estimator), Passes.of(dropout, n_samples, random_state)
+    state, examples = model.state, model.examples(X, y, sample_weight, "loss")
+    axis = _Axis.of(state.predictor(examples.dtype), weight, values, _N_PROFILE_VALUES)
+    losses = _sampled_losses(model, examples, [axis], passes)
+    spread = (losses - losses[:, :1]).std(axis=-1)  # Exactly 0 without dropout.
+    return LossProfile(axis.values, losses.mean(axis=-1), spread, axis.fitted)
 
 
 def loss_surface(
@@ -106,16 +109,17 @@ def loss_surface(
             f"{weights=} and {values=} must each be a pair, one per axis, as in "
             "weights=[(0, 0, 0), (0, 1, 0)], values=[np.linspace(-1, 1, 15)] * 2."
         )
-    evaluation = Evaluation.of(estimator, X, y, sample_weight, "loss")
+    model, passes = NumpyAdapter(estimator), Passes.of(dropout, n_samples, random_state)
+    state, examples = model.state, model.examples(X, y, sample_weight, "loss")
     first, second = (
-        _Axis.of(evaluation.network, weight, its_values, _N_SURFACE_VALUES)
+        _Axis.of(state.predictor(examples.dtype), weight, its_values, _N_SURFACE_VALUES)
         for weight, its_values in zip(weights, values, strict=True)
     )
     if first.position == second.position:
         raise ValueError(
             f"{weights=} names one weight twice. Name two, or use loss_profile for one."
         )
-    losses = _sampled_losses(evaluation, [second, first], dropout, n_samples, random_state)
+    losses = _sampled_losses(model, examples, [second, first], passes)
     return LossSurface(
         first.values, second.values, losses.mean(axis=-1), (first.fitted, second.fitted)
     )
@@ -181,27 +185,13 @@ def _is_position(position: Any, shapes: list[tuple[int, int]]) -> bool:
 
 
 def _sampled_losses(
-    evaluation: Evaluation,
-    axes: Sequence[_Axis],
-    dropout: Rates | None,
-    n_samples: int,
-    random_state: Any,
+    model: NumpyAdapter, examples: Examples, axes: Sequence[_Axis], passes: Passes
 ) -> np.ndarray:
-    """The loss at each point of the axes' grid, and along the last dimension in each sample."""
-    count(100).check("n_samples", n_samples)
-    state, examples, _ = evaluation
-    rates, seed = state.rates(dropout), seed_from(random_state)
-    n_samples = n_samples if rates.any() else 1
-    weights = [weight.copy() for weight in evaluation.network.weights]
-    network = evaluation.network._replace(weights=weights)
-
-    losses = np.empty([*(len(axis.values) for axis in axes), n_samples])
+    """The loss at each point of the axes' grid and, last, in each pass. Points share the masks."""
+    network = deepcopy(model.state.predictor(examples.dtype))
+    losses = np.empty([*(len(axis.values) for axis in axes), passes.n_samples])
     for point in np.ndindex(losses.shape[:-1]):
         for ((layer, i, j), values, _), index in zip(axes, point, strict=True):
-            weights[layer][i, j] = values[index]
-        generator = np.random.default_rng(seed)  # The same masks at every point.
-        tallies = [Tally(state.architecture.task, examples, ["loss"]) for _ in range(n_samples)]
-        for k, chunk, outputs in sample_outputs(network, examples, rates, n_samples, generator):
-            tallies[k].add(chunk, outputs)
-        losses[point] = [totals.loss() for totals in tallies]
+            network.weights[layer][i, j] = values[index]
+        losses[point] = model.values_under_dropout(network, examples, "loss", passes)
     return losses

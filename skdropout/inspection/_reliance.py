@@ -1,4 +1,4 @@
-"""How much a network relies on particular units or features."""
+"""How much a network relies on particular features."""
 
 from collections.abc import Iterable
 from numbers import Integral
@@ -7,38 +7,8 @@ from typing import Any
 import numpy as np
 from sklearn.pipeline import Pipeline
 
-from ..estimators import unwrap
-from ..metrics._evaluation import Evaluation
-from ..metrics._under_dropout import deteriorations_under_dropout
-from ..network import Metric, Rates, tally
-
-
-def score_drops(
-    estimator: Any,
-    X: Any,
-    y: Any = None,
-    *,
-    sample_weight: Any = None,
-    metric: Metric = "score",
-    dropout: Rates | None = 0.5,
-    n_samples: int = 100,
-    random_state: Any = 0,
-) -> np.ndarray:
-    """The score lost in each of `n_samples` passes with dropout on (Zhao, 2021, figure 6.2).
-
-    Their mean is `metrics.coadaptation`, whose parameters these are, and
-    `plotting.CoadaptationDisplay` draws them. In a pass each row has its own masks.
-    """
-    return deteriorations_under_dropout(
-        estimator,
-        X,
-        y,
-        sample_weight=sample_weight,
-        metric=metric,
-        dropout=dropout,
-        n_samples=n_samples,
-        random_state=random_state,
-    )
+from ..metrics import METRIC, NumpyAdapter, unwrap
+from ..network import Metric, evaluate
 
 
 def score_without_features(
@@ -66,14 +36,15 @@ def score_without_features(
     sample_weight : array-like of shape (n_rows,), default=None
     metric : {"score", "loss", "roc_auc"}, default="score"
     """
-    evaluation = Evaluation.of(estimator, X, y, sample_weight, metric)
-    architecture = evaluation.state.architecture
+    METRIC.check("metric", metric)
+    model = NumpyAdapter(estimator)
+    examples = model.examples(X, y, sample_weight, metric)
     is_list = isinstance(features, Iterable) and not isinstance(features, str)
-    kept = np.ones(architecture.widths[0])
+    kept = np.ones(examples.X.shape[1])
     for feature in features if is_list else [features]:  # type: ignore[union-attr]
         kept[_position(estimator, feature, len(kept))] = 0
-    network = evaluation.network.with_scaled_inputs({0: kept})
-    return tally(network, architecture.task, evaluation.examples, [metric]).value(metric)
+    network = model.state.predictor(examples.dtype).with_scaled_inputs({0: kept})
+    return evaluate(network, model.loss, examples, metric)
 
 
 def _position(estimator: Any, feature: Any, n_features: int) -> int:

@@ -1,34 +1,24 @@
 """A torch module without the units that NSDropout dropped."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import torch
 
-from ..estimators import unwrap
-from ..network import to_module
+from ..metrics import NumpyAdapter
 
-
-class KeepFeatures(torch.nn.Module):
-    """Passes on the chosen columns, so that a thinned module takes the same rows as a whole one."""
-
-    columns: torch.Tensor
-
-    def __init__(self, columns: np.ndarray) -> None:
-        super().__init__()
-        self.register_buffer("columns", torch.tensor(columns))
-
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return x.index_select(-1, self.columns)
+if TYPE_CHECKING:
+    import torch
 
 
-def thinned_module(estimator: Any) -> torch.nn.Sequential:
+def thinned_module(estimator: Any) -> "torch.nn.Sequential":
     """A smaller `module_` with the same outputs: the units that shared NSDropout dropped are gone.
 
     Like `module_`, it is the network alone, without a pipeline's other steps. It holds stock torch
     layers, and if NSDropout dropped features, a first one that picks out the rest.
     """
-    state = unwrap(estimator).state
+    from ..nn import KeepFeatures, to_module
+
+    state = NumpyAdapter(estimator).state
     if any(len(keep) > 1 for keep in state.masks.values()):
         raise ValueError(
             "This model has a mask per class and predicts with their average, so the units that "

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..network import Metric
-from ._evaluation import Evaluation
+from ._protocol import METRIC, deterioration, measurable
 
 
 def generalization_gap(
@@ -16,11 +16,12 @@ def generalization_gap(
     `fit` records the training side on its final weights, with dropout, penalty and smoothing
     off. `metric` is the estimator's "score", its "loss", or for binary problems "roc_auc".
     """
-    evaluation = Evaluation.of(estimator, X, y, sample_weight, metric)
-    in_training = evaluation.state.training_metrics.get(metric, np.nan)
+    METRIC.check("metric", metric)
+    model = measurable(estimator)
+    on_test, in_training = model.score(X, y, sample_weight, metric), model.training_score(metric)
     if np.isnan(in_training):
         raise ValueError(
             f"The last fit recorded no training value for {metric=}: it has not finished, or its "
             "rows held one class only. Finish a fit on rows of both classes."
         )
-    return evaluation.deterioration(in_training, evaluation.value())
+    return deterioration(on_test - in_training, metric)

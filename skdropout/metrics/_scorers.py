@@ -9,11 +9,11 @@ import numpy as np
 from sklearn.utils import check_random_state
 from sklearn.utils.metadata_routing import MetadataRequest
 
-from ..estimators import count
-from ..network import Architecture
+from ..data import count
+from ..network import LOSSES, Architecture
 from ._complexity import sensitivity, sharpness, weight_norm
-from ._evaluation import METRIC
 from ._gap import generalization_gap
+from ._protocol import METRIC
 from ._under_dropout import coadaptation, dropout_penalty
 
 _MEASURES: dict[str, Callable[..., float]] = {
@@ -92,4 +92,4 @@ def _check_options(name: str, options: dict[str, Any]) -> None:
     if (rates := options.get("dropout")) is not None:
         # The number of sites is not known yet, so any is allowed.
         widths = (1,) * (np.size(rates) + 1)
-        Architecture(widths, "identity", "regression").site_rates("dropout", rates)
+        Architecture(widths, "identity", LOSSES["regression"]).site_rates("dropout", rates)

@@ -4,43 +4,30 @@ from typing import Any
 
 import numpy as np
 
-from ..estimators import count, seed_from
-from ..network import Metric, Rates, Tally, sample_outputs
-from ._evaluation import Evaluation
-
-_MOST_STORED_MARGINS = 2**22
+from ..network import Metric, Passes, Rates
+from ._protocol import METRIC, deterioration, measurable
 
 
-def deteriorations_under_dropout(
+def score_drops(
     estimator: Any,
     X: Any,
-    y: Any,
+    y: Any = None,
     *,
-    sample_weight: Any,
-    metric: Metric,
-    dropout: Rates | None,
-    n_samples: int,
-    random_state: Any,
+    sample_weight: Any = None,
+    metric: Metric = "score",
+    dropout: Rates | None = 0.5,
+    n_samples: int = 100,
+    random_state: Any = 0,
 ) -> np.ndarray:
-    """How much worse the metric gets in each of `n_samples` passes with dropout on."""
-    count(100).check("n_samples", n_samples)
-    evaluation = Evaluation.of(estimator, X, y, sample_weight, metric)
-    state, examples, _ = evaluation
-    rates = state.rates(dropout)
-    if not rates.any():
-        return np.zeros(n_samples)
+    """The score lost in each of `n_samples` passes with dropout on (Zhao, 2021, figure 6.2).
 
-    generator = np.random.default_rng(seed_from(random_state))
-    # Only the AUC keeps a number per row, so only it has to take its samples in rounds.
-    at_once = max(1, _MOST_STORED_MARGINS // len(examples)) if metric == "roc_auc" else n_samples
-    values: list[float] = []
-    while n_left := min(at_once, n_samples - len(values)):
-        tallies = [Tally(state.architecture.task, examples, [metric]) for _ in range(n_left)]
-        samples = sample_outputs(evaluation.network, examples, rates, n_left, generator)
-        for sample, chunk, outputs in samples:
-            tallies[sample].add(chunk, outputs)
-        values += [totals.value(metric) for totals in tallies]
-    return evaluation.deterioration(evaluation.value(), np.array(values))
+    Their mean is `metrics.coadaptation`, whose parameters these are, and
+    `plotting.CoadaptationDisplay` draws them. In a pass each row has its own masks.
+    """
+    METRIC.check("metric", metric)
+    passes = Passes.of(dropout, n_samples, random_state)
+    changes = measurable(estimator).changes_under_dropout(X, y, sample_weight, metric, passes)
+    return deterioration(changes, metric)
 
 
 def coadaptation(
@@ -59,16 +46,8 @@ def coadaptation(
     It is large when units are useful only together. `metric` is as in `generalization_gap`;
     with "loss", the measure is the rise in loss.
     """
-    drops = deteriorations_under_dropout(
-        estimator,
-        X,
-        y,
-        sample_weight=sample_weight,
-        metric=metric,
-        dropout=dropout,
-        n_samples=n_samples,
-        random_state=random_state,
-    )
+    options: Any = {"dropout": dropout, "n_samples": n_samples, "random_state": random_state}
+    drops = score_drops(estimator, X, y, sample_weight=sample_weight, metric=metric, **options)
     return float(drops.mean())
 
 
@@ -86,13 +65,36 @@ def dropout_penalty(
 
     `dropout=None` means the rates of training, so a model trained without dropout gets 0.
     """
-    return coadaptation(
-        estimator,
-        X,
-        y,
-        sample_weight=sample_weight,
-        metric="loss",
-        dropout=dropout,
-        n_samples=n_samples,
-        random_state=random_state,
-    )
+    model, passes = measurable(estimator), Passes.of(dropout, n_samples, random_state)
+    return float(model.changes_under_dropout(X, y, sample_weight, "loss", passes).mean())
+
+
+def sample_predictions(
+    estimator: Any,
+    X: Any,
+    *,
+    n_samples: int = 100,
+    dropout: Rates | None = None,
+    random_state: Any = None,
+) -> np.ndarray:
+    """Predict repeatedly with dropout left on (Gal and Ghahramani, 2016).
+
+    The spread of the samples is the model's uncertainty about its own weights. It leaves out
+    the noise in the targets, so it is far narrower than a prediction interval.
+
+    Parameters
+    ----------
+    estimator : fitted estimator
+        A skdropout estimator, or a pipeline, search or target transformer that ends in one.
+    X : array-like of shape (n_rows, n_features)
+    n_samples : int, default=100
+    dropout : float or sequence of floats, default=None
+        The rates to sample at. None means those that the model was trained with.
+    random_state : int or RandomState, default=None
+
+    Returns
+    -------
+    ndarray of shape (n_samples, n_rows, ...)
+        Each sample is shaped as `predict_proba` of a classifier, or else as `predict`.
+    """
+    return measurable(estimator).sample_predictions(X, Passes.of(dropout, n_samples, random_state))

@@ -3,13 +3,13 @@
 from collections.abc import Sequence
 from itertools import pairwise
 from numbers import Real
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from ._forward import Array, Network
+from ._losses import Loss
 
-Task: TypeAlias = Literal["multiclass", "multilabel", "regression", "reconstruction"]
 Rates: TypeAlias = float | Sequence[float]
 
 
@@ -18,7 +18,8 @@ class Architecture(NamedTuple):
 
     widths: tuple[int, ...]
     activation: str
-    task: Task
+    loss: Loss
+    code_site: int | None = None  # An autoencoder's.
 
     @property
     def n_sites(self) -> int:
@@ -30,11 +31,7 @@ class Architecture(NamedTuple):
 
     @property
     def is_binary(self) -> bool:
-        return self.task == "multiclass" and self.widths[-1] == 2
-
-    @property
-    def code_site(self) -> int | None:
-        return self.n_sites // 2 if self.task == "reconstruction" else None
+        return self.loss.has_labels and self.widths[-1] == 2
 
     @property
     def activations(self) -> list[str]:

@@ -4,7 +4,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
-import torch
 from numpy.typing import DTypeLike
 
 Array: TypeAlias = Any  # A NumPy array or a torch tensor.
@@ -12,11 +11,13 @@ Array: TypeAlias = Any  # A NumPy array or a torch tensor.
 
 class Activation(NamedTuple):
     in_place: Callable[[np.ndarray], np.ndarray]
-    module: torch.nn.Module
+    torch_layer: str
     slope_at_output: Callable[[np.ndarray], np.ndarray]
 
     def __call__(self, z: Array) -> Array:
-        return self.module(z) if isinstance(z, torch.Tensor) else self.in_place(z)
+        if isinstance(z, np.ndarray):
+            return self.in_place(z)
+        return z if self.torch_layer == "Identity" else getattr(z, self.torch_layer.lower())()
 
 
 def _logistic_in_place(z: np.ndarray) -> np.ndarray:
@@ -29,10 +30,10 @@ def _logistic_in_place(z: np.ndarray) -> np.ndarray:
 
 
 ACTIVATIONS = {
-    "relu": Activation(lambda z: np.maximum(z, 0, out=z), torch.nn.ReLU(), lambda h: h > 0),
-    "tanh": Activation(lambda z: np.tanh(z, out=z), torch.nn.Tanh(), lambda h: 1 - h * h),
-    "logistic": Activation(_logistic_in_place, torch.nn.Sigmoid(), lambda h: h * (1 - h)),
-    "identity": Activation(lambda z: z, torch.nn.Identity(), np.ones_like),
+    "relu": Activation(lambda z: np.maximum(z, 0, out=z), "ReLU", lambda h: h > 0),
+    "tanh": Activation(lambda z: np.tanh(z, out=z), "Tanh", lambda h: 1 - h * h),
+    "logistic": Activation(_logistic_in_place, "Sigmoid", lambda h: h * (1 - h)),
+    "identity": Activation(lambda z: z, "Identity", np.ones_like),
 }
 
 
@@ -85,3 +86,13 @@ def forward(
         x += bias
         x = ACTIVATIONS[activation](x)
     return [*sites, x]
+
+
+def check_outputs(outputs: np.ndarray, x: Array) -> np.ndarray:
+    """Return a network's `outputs` on the rows `x`, unless they overflowed."""
+    if not np.isfinite(outputs).all():
+        raise ValueError(
+            f"The network overflows {outputs.dtype} on features as large as {abs(x).max():g}. "
+            "Scale them as the training rows were scaled."
+        )
+    return outputs

@@ -1,54 +1,202 @@
-"""Each row's loss and closed-form dropout penalty, for NumPy arrays and torch tensors."""
+"""The losses. Each knows its value, its curvature, its best constant and what outputs predict.
 
-from typing import Any
+`value`, `hessian`, `penalty` and `predictions` work on NumPy arrays and on torch tensors.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
-import torch
 
-from ._architecture import Task
+from ..data import Examples
 from ._forward import Array
 
 
 def _library(array: Array) -> Any:
-    return torch if isinstance(array, torch.Tensor) else np
+    return np if isinstance(array, np.ndarray) else import_module("torch")
 
 
-def log_probabilities(task: Task, logits: Array) -> Array:
-    """Log-softmax for one label per row, and log-sigmoid for several."""
-    xp = _library(logits)
-    if task == "multilabel":
-        return -xp.logaddexp(-logits, xp.zeros_like(logits))
-    shifted = logits - xp.amax(logits, axis=1, keepdims=True)
-    return shifted - xp.log(xp.exp(shifted).sum(axis=1, keepdims=True))
+class Hessian(NamedTuple):
+    """For each row, diag(`diagonal`) minus the outer product of `centre` with itself, if any."""
+
+    diagonal: Array
+    centre: Array | None = None
 
 
-def probabilities(task: Task, logits: Array) -> Array:
-    return _library(logits).exp(log_probabilities(task, logits))
+@dataclass(frozen=True)
+class Loss(ABC):
+    """A row's loss is the mean of its `terms`: one per output, or one in all under a softmax."""
+
+    name: ClassVar[str]  # In saved files, and for the kernel.
+    out_activation: ClassVar[str]
+    classifies: ClassVar[bool] = False
+    has_labels: ClassVar[bool] = False  # Whether a target is one class index.
+    is_quadratic: ClassVar[bool] = False
+
+    @abstractmethod
+    def terms(self, outputs: Array, targets: Array, smoothing: float = 0.0) -> Array: ...
+
+    @abstractmethod
+    def predictions(self, outputs: Array) -> Array:
+        """Probabilities, or expected targets."""
+
+    @abstractmethod
+    def slopes(self, outputs: Array) -> Array:
+        """Prediction k's gradient in the outputs is slope k times (unit vector k - `centre`)."""
+
+    @abstractmethod
+    def best_constant(self, examples: Examples, n_outputs: int) -> np.ndarray:
+        """The outputs that suit these rows best without a look at their features."""
+
+    def hessian(self, outputs: Array) -> Hessian:
+        return Hessian(self.slopes(outputs) / outputs.shape[1])
+
+    def initial_value(self, examples: Examples, n_outputs: int) -> float:
+        """About the mean loss that an untrained network starts from."""
+        return float(examples.target_moments[1].mean()) or np.inf
+
+    def value(self, outputs: Array, targets: Array, smoothing: float = 0.0) -> Array:
+        """Each row's loss."""
+        return self.terms(outputs, targets, smoothing).mean(axis=1)
+
+    def penalty(self, inputs: Array, weight: Array, outputs: Array) -> Array:
+        """Each row's closed-form dropout penalty (Wager, Wang and Liang, 2013).
+
+        It is the sum over the output layer's inputs j of h_j^2 w_j' H w_j / 2.
+        """
+        diagonal, centre = self.hessian(outputs)
+        curvature = diagonal @ (weight**2).T
+        if centre is not None:
+            curvature = curvature - (centre @ weight.T) ** 2
+        return (inputs**2 * curvature).sum(axis=1) / 2
+
+    def decisions(self, outputs: np.ndarray) -> np.ndarray:
+        """What `predict` returns, with classes as their indices."""
+        return self.predictions(outputs)
+
+    def errors(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        """Columns of errors by row, from whose means `score` follows."""
+        return np.square(self.predictions(outputs) - targets, dtype=np.float64)
+
+    def score(self, mean_errors: np.ndarray, examples: Examples) -> float:
+        """The estimator's `score`. Here it is R²."""
+        variances = examples.target_moments[1]
+        # As in r2_score, a constant target scores 1 if it is hit exactly, and otherwise 0.
+        unexplained = (mean_errors > 0).astype(float)
+        np.divide(mean_errors, variances, out=unexplained, where=variances > 0)
+        return float(1 - unexplained.mean())
 
 
-def row_losses(task: Task, outputs: Array, targets: Array, smoothing: float = 0.0) -> Array:
-    """Cross-entropy, or squared error averaged over the outputs."""
-    if task == "multiclass":
-        log_p = log_probabilities(task, outputs)
+class CrossEntropy(Loss):
+    classifies = True
+
+    @abstractmethod
+    def log_probabilities(self, logits: Array) -> Array: ...
+
+    def predictions(self, outputs: Array) -> Array:
+        return _library(outputs).exp(self.log_probabilities(outputs))
+
+    def initial_value(self, examples: Examples, n_outputs: int) -> float:
+        return float(np.log(max(n_outputs, 2) if self.has_labels else 2))
+
+    def errors(self, outputs: np.ndarray, targets: np.ndarray) -> np.ndarray:
+        wrong = self.decisions(outputs) != targets
+        return wrong.reshape(len(wrong), -1).any(axis=1, keepdims=True)
+
+    def score(self, mean_errors: np.ndarray, examples: Examples) -> float:
+        return float(1 - mean_errors[0])
+
+
+class SoftmaxCrossEntropy(CrossEntropy):
+    name, out_activation, has_labels = "multiclass", "softmax", True
+
+    def log_probabilities(self, logits: Array) -> Array:
+        xp = _library(logits)
+        shifted = logits - xp.amax(logits, axis=1, keepdims=True)
+        return shifted - xp.log(xp.exp(shifted).sum(axis=1, keepdims=True))
+
+    def terms(self, outputs: Array, targets: Array, smoothing: float = 0.0) -> Array:
+        log_p = self.log_probabilities(outputs)
         of_label = log_p[np.arange(len(log_p)), targets]
-        return -(1 - smoothing) * of_label - smoothing * log_p.mean(axis=1)
-    if task == "multilabel":
+        return (-(1 - smoothing) * of_label - smoothing * log_p.mean(axis=1))[:, None]
+
+    def hessian(self, outputs: Array) -> Hessian:
+        p = self.predictions(outputs)
+        return Hessian(p, p)
+
+    def slopes(self, outputs: np.ndarray) -> np.ndarray:
+        return self.predictions(outputs)
+
+    def decisions(self, outputs: np.ndarray) -> np.ndarray:
+        return outputs.argmax(axis=1)
+
+    def best_constant(self, examples: Examples, n_outputs: int) -> np.ndarray:
+        labels, weights = examples.targets_and_weights()
+        half_row = weights.mean() / 2  # Keeps the logits of absent classes finite.
+        log_counts = np.log(np.bincount(labels, weights, n_outputs) + half_row)
+        return log_counts - log_counts.mean()
+
+
+class SigmoidCrossEntropy(CrossEntropy):
+    name, out_activation = "multilabel", "logistic"
+
+    def log_probabilities(self, logits: Array) -> Array:
+        xp = _library(logits)
+        return -xp.logaddexp(-logits, xp.zeros_like(logits))
+
+    def terms(self, outputs: Array, targets: Array, smoothing: float = 0.0) -> Array:
         smoothed = (1 - smoothing) * targets + smoothing / 2
-        return ((1 - smoothed) * outputs - log_probabilities(task, outputs)).mean(axis=1)
-    return ((outputs - targets) ** 2).mean(axis=1)
+        return (1 - smoothed) * outputs - self.log_probabilities(outputs)
+
+    def slopes(self, outputs: Array) -> Array:
+        p = self.predictions(outputs)
+        return p * (1 - p)
+
+    def decisions(self, outputs: np.ndarray) -> np.ndarray:
+        return (outputs > 0).astype(int)
+
+    def best_constant(self, examples: Examples, n_outputs: int) -> np.ndarray:
+        targets, weights = examples.targets_and_weights()
+        totals, half_row = weights @ targets, weights.mean() / 2
+        return np.log((totals + half_row) / (weights.sum() - totals + half_row))
 
 
-def closed_form_penalty(task: Task, inputs: Array, weight: Array, outputs: Array) -> Array:
-    """Each row's sum over the output layer's inputs j of h_j^2 w_j' H w_j / 2.
+class SquaredError(Loss):
+    name, out_activation, is_quadratic = "regression", "identity", True
 
-    H is the Hessian of the row's loss in the outputs (Wager, Wang and Liang, 2013).
-    """
-    if task == "multiclass":
-        p = probabilities(task, outputs)
-        curvature = p @ (weight**2).T - (p @ weight.T) ** 2
-    elif task == "multilabel":
-        p = probabilities(task, outputs)
-        curvature = (p * (1 - p)) @ (weight**2).T / weight.shape[1]
-    else:
-        curvature = 2 * (weight**2).mean(axis=1)
-    return (inputs**2 * curvature).sum(axis=1) / 2
+    def terms(self, outputs: Array, targets: Array, smoothing: float = 0.0) -> Array:
+        return (outputs - targets) ** 2
+
+    def hessian(self, outputs: Array) -> Hessian:
+        return Hessian(_library(outputs).full_like(outputs[:1], 2 / outputs.shape[1]))
+
+    def predictions(self, outputs: Array) -> Array:
+        return outputs
+
+    def slopes(self, outputs: np.ndarray) -> float:
+        return 1.0
+
+    def best_constant(self, examples: Examples, n_outputs: int) -> np.ndarray:
+        return examples.target_moments[0]
+
+
+class ReconstructionError(SquaredError):
+    """Squared error against the features themselves."""
+
+    name = "reconstruction"
+
+    def score(self, mean_errors: np.ndarray, examples: Examples) -> float:
+        return -float(mean_errors.mean())
+
+
+LOSSES: dict[str, Loss] = {
+    loss.name: loss
+    for loss in (
+        SoftmaxCrossEntropy(),
+        SigmoidCrossEntropy(),
+        SquaredError(),
+        ReconstructionError(),
+    )
+}

@@ -8,7 +8,7 @@ from typing import Any
 from sklearn.metrics import check_scoring
 
 from .. import metrics
-from ..estimators import BaseDropoutEstimator, final_estimator
+from ..estimators import BaseDropoutEstimator
 
 Measures = str | Iterable[str] | Mapping[str, Mapping[str, Any]]
 Rows = tuple[Any, ...]  # (X, y), or (X,) when there is no target.
@@ -42,7 +42,7 @@ class Readings:
         for name, scorer in self.scorers.items():
             for side in _SIDES:
                 yield f"{side}_{name}", partial(scorer, model, *rows[side])
-        network = final_estimator(model)
+        network = metrics.unwrap(model).model
         if isinstance(network, BaseDropoutEstimator):
             yield "n_updates", lambda: network.n_updates_
             for name, options in self.measures.items():

@@ -10,6 +10,8 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import check_cv
 
+from ..data import Partition, hold_out, stratified_order
+
 _TEST_FRACTION = 0.2
 _N_DEFAULT_SIZES = 6
 
@@ -42,7 +44,7 @@ def make_splits(cv: Any, X: Any, y: Any, groups: Any, strata: np.ndarray, seed: 
             raise ValueError(f"{cv=} gives no split. Pass the number of splits, as in cv=10.")
         group_codes = None if groups is None else _codes(groups)
         pairs: Iterable[Any] = (
-            _hold_out(strata, group_codes, np.random.default_rng([seed, index, 0]))
+            _test_split(strata, group_codes, np.random.default_rng([seed, index, 0]))
             for index in range(int(cv))
         )
     else:
@@ -62,7 +64,7 @@ def make_splits(cv: Any, X: Any, y: Any, groups: Any, strata: np.ndarray, seed: 
         rng = np.random.default_rng([seed, index, 1])
         model_seed = int(rng.integers(2**30))
         train = all_rows[train]  # A splitter may yield lists or boolean masks.
-        pool = train[_stratified_order(strata[train], rng)]
+        pool = train[stratified_order(strata[train], rng)]
         splits.append(Split(pool, all_rows[test], model_seed))
     if not splits:
         raise ValueError(f"{cv=} gives no split. If it is a generator, it is used up: pass a list.")
@@ -106,38 +108,20 @@ def _codes(labels: Any) -> np.ndarray:
     return pd.factorize(np.asarray(labels).ravel(), use_na_sentinel=False)[0]
 
 
-def _stratified_order(strata: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Shuffle so that each prefix has the classes in proportion, and one row of each first."""
-    shuffled = rng.permutation(len(strata))
-    classes = strata[shuffled]
-    counts = np.bincount(classes)
-    rank = np.empty(len(classes), dtype=np.intp)
-    first_of_class = np.repeat(np.cumsum(counts) - counts, counts)
-    rank[np.argsort(classes, kind="stable")] = np.arange(len(classes)) - first_of_class
-    progress = np.where(rank == 0, 0.0, (rank + 0.5) / counts[classes])
-    # Ties are broken afresh: the shuffle's own order would tie a row's fate to its neighbours'.
-    return shuffled[np.lexsort((rng.random(len(classes)), progress))]
-
-
-def _hold_out(
+def _test_split(
     strata: np.ndarray, groups: np.ndarray | None, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
     """Set a fifth of the rows aside. scikit-learn's splitters refuse a class of one row."""
-    n_test = max(1, round(_TEST_FRACTION * len(strata)))
-    if groups is None:
-        order = _stratified_order(strata, rng)
-        return np.sort(order[:-n_test]), np.sort(order[-n_test:])
-
-    group_sizes = np.bincount(groups)
-    if len(group_sizes) < 2:
+    n_rows, n_test = len(strata), max(1, round(_TEST_FRACTION * len(strata)))
+    every_class_fits = strata.max() < n_rows - n_test  # If not, `resolve_sizes` says so.
+    partition = Partition(strata, every_class_fits, groups)
+    train, test = hold_out(np.arange(n_rows), n_test / n_rows, rng, partition)
+    if groups is not None and not len(test):
         raise ValueError(
-            "groups has a single value, so no group can be held out for testing. "
-            "Pass at least two groups, or groups=None."
+            "No group can be held out for testing, since training keeps a group with each class. "
+            "Pass at least two groups that share a class, or groups=None."
         )
-    order = rng.permutation(len(group_sizes))
-    n_test_groups = 1 + np.abs(np.cumsum(group_sizes[order[:-1]]) - n_test).argmin()
-    is_test = np.isin(groups, order[:n_test_groups])
-    return np.flatnonzero(~is_test), np.flatnonzero(is_test)
+    return train, test
 
 
 def _default_sizes(n_classes: int, largest: int) -> list[int]:

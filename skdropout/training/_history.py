@@ -15,7 +15,7 @@ def extended_history(
     """Append `epochs` to the columns of earlier fits. A value that an epoch lacks is NaN."""
     n_earlier = len(earlier.get("epoch", ()))
     columns = {}
-    for name in dict.fromkeys(chain(earlier, *epochs)):
+    for name in dict.fromkeys(chain(["epoch"], earlier, *epochs)):
         if name in _SKORCH_BOOKKEEPING:
             continue
         values = [epoch.get(name, np.nan) for epoch in epochs]

@@ -1,4 +1,4 @@
-"""What a fit is to do: its data, its settings, and the batches and rates of its updates."""
+"""What a fit is to do: its data, its settings, and the batches of its updates."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -6,7 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..network import Examples
+from ..data import Examples, Partition
+from ..network import ModelState
+from ._settings import Settings
 
 # Each maps the share of the updates already taken to a multiple of the initial rate.
 SCHEDULES: dict[str, Callable[[np.ndarray], np.ndarray]] = {
@@ -28,38 +30,18 @@ class TrainingData(NamedTuple):
     train: Examples
     reference: Examples | None
     validation: Examples | None
-    strata: np.ndarray | None  # Of the rows that `train` and `reference` select from, if split.
-
-
-@dataclass(frozen=True, kw_only=True)
-class Settings:
-    """An estimator's parameters, with every "auto" and single rate resolved."""
-
-    nsdropout_p: np.ndarray
-    masks_per_class: bool
-    penalty_lambda: float
-    weight_decay: float
-    max_norm: float | None
-    label_smoothing: float
-    solver: str
-    momentum: float
-    beta_1: float
-    beta_2: float
-    epsilon: float
-    early_stopping: bool
-    n_iter_no_change: int
-    tol: float
+    partition: Partition  # Of the table that `train` and `reference` select from.
 
 
 class Batches(NamedTuple):
-    """Update k takes the rows `order[bounds[k]:bounds[k + 1]]` at the learning rate `rates[k]`."""
+    """Update k takes the rows `order[bounds[k]:bounds[k + 1]]` at `learning_rates[k]`."""
 
     order: np.ndarray
     bounds: np.ndarray
-    rates: np.ndarray
+    learning_rates: np.ndarray
 
     def part(self, start: int, stop: int) -> "Batches":
-        return Batches(self.order, self.bounds[start : stop + 1], self.rates[start:stop])
+        return Batches(self.order, self.bounds[start : stop + 1], self.learning_rates[start:stop])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,6 +54,8 @@ class Plan:
     learning_rate_init: float
     schedule: str
     masks_fixed_after: float
+    patience: int | None  # None: no early stopping.
+    tol: float
 
     @property
     def updates_per_epoch(self) -> int:
@@ -95,3 +79,12 @@ class Plan:
             epoch * self.n_rows + batch * self.batch_size,
             self.learning_rate_init * SCHEDULES[self.schedule](progress),
         )
+
+
+class Job(NamedTuple):
+    """All that one run of the loop needs. `state` is where it starts, and is left as it is."""
+
+    state: ModelState
+    data: TrainingData
+    plan: Plan
+    settings: Settings

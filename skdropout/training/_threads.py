@@ -15,7 +15,6 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from ..network import Architecture
-from .kernel import LARGEST_TILED_PRODUCT
 
 # The limit is global. Were two overlapping fits to set it, the second would "restore" one thread.
 _right_to_limit = Lock()
@@ -23,6 +22,8 @@ _right_to_limit = Lock()
 
 def limited_threads(architecture: Architecture, batch_size: int) -> AbstractContextManager[None]:
     """Hold NumPy's BLAS to one thread, and SciPy's too unless the products repay more."""
+    from .kernel import LARGEST_TILED_PRODUCT  # Which imports Numba.
+
     largest_product = batch_size * max(a * b for a, b in pairwise(architecture.widths))
     return one_blas_thread(only_numpy=largest_product > LARGEST_TILED_PRODUCT)
 

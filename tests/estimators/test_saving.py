@@ -76,24 +76,36 @@ def test_a_file_holds_no_torch_object_and_does_not_grow_with_the_rows(engine):
 def test_a_model_of_a_newer_format_is_refused(monkeypatch):
     model, *_ = make_fitted("binary")
     with monkeypatch.context() as future:
-        future.setattr("skdropout.network._state.FORMAT_VERSION", FORMAT_VERSION + 1)
+        future.setattr("skdropout.network._saved.FORMAT_VERSION", FORMAT_VERSION + 1)
         data = pickle.dumps(model)
 
     with pytest.raises(ValueError, match=f"format {FORMAT_VERSION + 1}.*Upgrade skdropout"):
         pickle.loads(data)
 
 
-@pytest.mark.parametrize("name", ["classifier", "regressor", "autoencoder"])
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
-def test_models_of_every_format_so_far_predict_and_resume(version, name):
-    folder = SAVED / f"format_{version}"
-    model = pickle.loads((folder / f"{name}.pkl").read_bytes())
-    with np.load(folder / f"{name}.npz") as arrays:
+FROZEN = sorted(path for kind in ("pkl", "skops") for path in SAVED.glob(f"format_*/*.{kind}"))
+
+
+def test_every_format_so_far_has_frozen_models():
+    assert {path.parent.name for path in FROZEN} == {
+        f"format_{version + 1}" for version in range(FORMAT_VERSION)
+    }
+
+
+@pytest.mark.parametrize("path", FROZEN, ids=lambda path: f"{path.parent.name}/{path.name}")
+def test_models_of_every_format_so_far_predict_and_resume(path):
+    if path.suffix == ".skops":
+        model = skops.io.load(path, trusted=["skdropout.estimators._classifier.DropoutClassifier"])
+    else:
+        model = pickle.loads(path.read_bytes())
+    with np.load(path.with_suffix(".npz")) as arrays:
         expected = dict(arrays)
     X, y = pd.DataFrame(expected.pop("X"), columns=["a", "b", "c"]), expected.pop("y")
 
-    for method, outputs in expected.items():
-        compare = assert_array_equal if outputs.dtype.kind == "U" else assert_allclose
-        compare(getattr(model, method)(X), outputs)
-    n_updates = model.n_updates_
+    for name, outputs in expected.items():
+        method = name.removeprefix("far_out_")
+        compare = assert_allclose if outputs.dtype.kind == "f" else assert_array_equal
+        compare(getattr(model, method)(X if method == name else 1000 * X), outputs)
+    n_updates, decay = model.n_updates_, model.weight_decay_
     assert model.set_params(warm_start=True, max_steps=3).fit(X, y).n_updates_ == n_updates + 3
+    assert model.weight_decay_ == decay

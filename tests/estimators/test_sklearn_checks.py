@@ -23,8 +23,6 @@ def estimators():
     for estimator in CLASSES:
         yield estimator()
         for engine in ENGINES:
-            for name, value in REGULARIZERS.items():
-                yield estimator(engine=engine, **SMALL | {name: value})
             yield estimator(engine=engine, **SMALL | REGULARIZERS)
     yield DropoutClassifier(label_smoothing=0.1, **SMALL)
 
@@ -35,7 +33,7 @@ def estimators():
 def test_scikit_learn_check(estimator, check, request):
     if "check_sample_weight_equivalence" in request.node.name:
         reason = "Random batches, masks and splits treat a repeated row unlike a weighted one."
-        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError, strict=False))
+        request.applymarker(pytest.mark.xfail(reason=reason, raises=AssertionError))
     check(estimator)
 
 

@@ -9,10 +9,10 @@ from sklearn.metrics import log_loss
 from sklearn.preprocessing import scale
 
 from skdropout import DropoutAutoencoder, DropoutClassifier, DropoutRegressor
-from skdropout.estimators._defaults import default_batch_size
-from skdropout.estimators._tuning import _folds
+from skdropout.data import Examples, Partition
 from skdropout.metrics import generalization_gap
-from skdropout.network import Examples
+from skdropout.training import default_batch_size
+from skdropout.tuning import make_folds
 
 
 def test_defaults_stay_calibrated_with_rare_positives():
@@ -137,15 +137,15 @@ def test_trial_folds_keep_to_the_training_rows_with_groups_whole(seed):
     labels, groups = generator.integers(3, size=120), generator.integers(25, size=120)
     train = Examples(np.zeros((120, 1)), labels, rows=np.flatnonzero(groups > 4))
 
-    folds = _folds(train, "multiclass", labels, groups, seed)
+    folds = make_folds(train, Partition(labels, True, groups), seed, n_parts=5, n_folds=4)
 
-    held_out = np.concatenate([held.indices for _, held in folds])
+    held_out = np.concatenate([held for _, held in folds])
     assert len(folds) == 4
     assert len(set(held_out)) == len(held_out)
     for kept, held in folds:
-        assert sorted([*kept.indices, *held.indices]) == train.indices.tolist()
-        assert not set(groups[kept.indices]) & set(groups[held.indices])
-        assert set(labels[kept.indices]) == {0, 1, 2}
+        assert sorted([*kept, *held]) == train.indices.tolist()
+        assert not set(groups[kept]) & set(groups[held])
+        assert set(labels[kept]) == {0, 1, 2}
 
 
 def test_the_automatic_batch_size_leaves_no_short_last_batch():

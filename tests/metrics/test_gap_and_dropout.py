@@ -15,7 +15,7 @@ from small_problems import (
     make_weights,
 )
 
-from skdropout.metrics import _under_dropout, coadaptation, dropout_penalty, generalization_gap
+from skdropout.metrics import _numpy_adapter, coadaptation, dropout_penalty, generalization_gap
 
 TASKS_AND_METRICS = [
     *((task, metric) for task in TASKS for metric in ("score", "loss")),
@@ -169,7 +169,7 @@ def test_without_dropout_there_is_no_penalty():
 def test_taking_auc_samples_in_rounds_changes_nothing(monkeypatch):
     model, X, y = make_fitted("binary")
     at_once = coadaptation(model, X, y, metric="roc_auc", n_samples=10)
-    monkeypatch.setattr(_under_dropout, "_MOST_STORED_MARGINS", 3 * len(X))
+    monkeypatch.setattr(_numpy_adapter, "_MOST_STORED_MARGINS", 3 * len(X))
     assert coadaptation(model, X, y, metric="roc_auc", n_samples=10) == at_once
 
 

@@ -32,7 +32,7 @@ from small_problems import (
 )
 
 from skdropout import get_scorer, get_scorer_names, metrics
-from skdropout.network import _examples
+from skdropout.data import _examples
 
 MEASURES = [
     "coadaptation",

@@ -3,7 +3,12 @@ import pytest
 from numpy.testing import assert_equal
 from scipy import stats
 
-from skdropout.network import Architecture
+from skdropout.network import LOSSES, Architecture
+
+
+def architecture_for(widths, activation, task):
+    code_site = (len(widths) - 1) // 2 if task == "reconstruction" else None
+    return Architecture(widths, activation, LOSSES[task], code_site)
 
 
 @pytest.mark.parametrize(
@@ -19,17 +24,19 @@ from skdropout.network import Architecture
     ],
 )
 def test_rates_reach_the_right_sites(task, widths, rates, expected):
-    assert_equal(Architecture(widths, "relu", task).site_rates("dropout", rates), expected)
+    assert_equal(architecture_for(widths, "relu", task).site_rates("dropout", rates), expected)
 
 
 def test_outputs_and_an_autoencoders_code_are_linear():
     widths = (4, 8, 2, 8, 4)
-    assert Architecture(widths, "tanh", "regression").activations == [*["tanh"] * 3, "identity"]
-    assert Architecture(widths, "tanh", "reconstruction").activations == ["tanh", "identity"] * 2
+    assert architecture_for(widths, "tanh", "regression").activations == [*["tanh"] * 3, "identity"]
+    assert (
+        architecture_for(widths, "tanh", "reconstruction").activations == ["tanh", "identity"] * 2
+    )
 
 
 def test_layers_are_views_that_cover_the_parameters_once():
-    architecture = Architecture((4, 8, 1, 3), "relu", "multiclass")
+    architecture = architecture_for((4, 8, 1, 3), "relu", "multiclass")
     parameters = np.zeros(architecture.n_parameters)
     weights, biases, _ = architecture.unflatten(parameters)
     for view in [*weights, *biases]:
@@ -41,7 +48,7 @@ def test_layers_are_views_that_cover_the_parameters_once():
 
 
 def test_parameters_start_uniform_within_one_over_the_root_of_the_inputs():
-    architecture = Architecture((9, 400, 300), "relu", "regression")
+    architecture = architecture_for((9, 400, 300), "relu", "regression")
     parameters = architecture.initial_parameters(np.random.default_rng(0))
     weights, biases, _ = architecture.unflatten(parameters)
     for values, bound in zip([*weights, *biases], [1 / 3, 1 / 20] * 2, strict=True):

@@ -7,7 +7,7 @@ from autograd_references import Reference, target_tensor, tensor
 from numpy.testing import assert_allclose
 from small_problems import ACTIVATIONS, TASKS, make_fitted
 
-from skdropout.network import closed_form_penalty, probabilities, row_losses
+from skdropout.network import LOSSES
 
 on_arrays_and_tensors = pytest.mark.parametrize("convert", [np.asarray, torch.as_tensor])
 
@@ -31,9 +31,7 @@ def test_losses(task, smoothing, convert):
     model, X, y = make_fitted(task)
     network, targets = Reference(task, model), target_tensor(task, X, y)
     outputs = network.sites(tensor(X))[-1]
-    losses = row_losses(
-        model._state.architecture.task, convert(outputs), convert(targets), smoothing
-    )
+    losses = model._state.architecture.loss.value(convert(outputs), convert(targets), smoothing)
     assert_allclose(losses, network.losses(outputs, targets, smoothing), rtol=1e-8, atol=1e-12)
 
 
@@ -42,8 +40,8 @@ def test_losses(task, smoothing, convert):
 def test_huge_logits_do_not_overflow(task, convert):
     logits = convert(np.array([[1e4, -1e4]], np.float32))
     wrong = convert(np.array([1] if task == "multiclass" else [[0.0, 1.0]]))
-    assert_allclose(probabilities(task, logits), [[1, 0]])
-    assert_allclose(row_losses(task, logits, wrong), [2e4 if task == "multiclass" else 1e4])
+    assert_allclose(LOSSES[task].predictions(logits), [[1, 0]])
+    assert_allclose(LOSSES[task].value(logits, wrong), [2e4 if task == "multiclass" else 1e4])
 
 
 @on_arrays_and_tensors
@@ -54,7 +52,7 @@ def test_the_penalty_matches_dense_hessians(task, convert):
     *_, inputs, outputs = network.sites(tensor(X))
     arguments = map(convert, (inputs, network.weights[-1], outputs))
     assert_allclose(
-        closed_form_penalty(model._state.architecture.task, *arguments),
+        model._state.architecture.loss.penalty(*arguments),
         network.penalties(inputs, outputs, target_tensor(task, X, y)),
         rtol=1e-8,
         atol=1e-12,
@@ -71,6 +69,6 @@ def test_under_squared_error_the_penalty_is_exactly_dropout_at_the_last_site(tas
         chance * network.losses(network.sites(tensor(X), factors)[-1], targets)
         for chance, factors in network.all_masks([0] * len(earlier) + [rate])
     )
-    penalty = closed_form_penalty("regression", inputs, network.weights[-1], outputs)
+    penalty = LOSSES["regression"].penalty(inputs, network.weights[-1], outputs)
     expected = network.losses(outputs, targets) + rate / (1 - rate) * penalty
     assert_allclose(loss_under_dropout, expected, rtol=1e-10)

@@ -7,7 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 from small_problems import ENGINES, make_model, make_untrained
 
-from skdropout.training._dropout_masks import is_kept, mask_key
+from skdropout.training.kernel import is_kept, mask_key
 
 SEEDS = [0, 1, 2**32, 2**63 - 1, 8_374_652_910_384_756_123]
 AXES = ["steps", "sites", "rows", "units"]

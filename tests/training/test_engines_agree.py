@@ -15,7 +15,7 @@ from small_problems import (
     make_weights,
 )
 
-from skdropout.training._compiled_net import _DENSEST_FOR_SPARSE_PRODUCTS
+from skdropout.training.engines._compiled import _DENSEST_FOR_SPARSE_PRODUCTS
 from skdropout.training.kernel._products import LARGEST_TILED_PRODUCT
 
 REGULARIZERS = {
@@ -85,6 +85,17 @@ def test_early_stopping_with_weights_and_masks(task):
     X, y = make_problem(task, n_rows=80)
     settings = {"early_stopping": True, "n_iter_no_change": 2, "tol": 0.01, "nsdropout_p": 0.3}
     assert_engines_agree(task, X, y, make_weights(len(X)), **settings)
+
+
+@pytest.mark.parametrize("task", ["binary", "multilabel", "regression"])
+def test_the_trials_of_a_tuned_decay(task):
+    X, y = make_problem(task, n_rows=30)
+    compiled, eager = (
+        make_model(task, engine=engine, weight_decay="auto", max_iter=None, batch_size=30).fit(X, y)
+        for engine in ENGINES
+    )
+    assert compiled.weight_decay_ == eager.weight_decay_ > 0
+    assert_allclose(compiled._state.parameters, eager._state.parameters, rtol=0, atol=2e-3)
 
 
 @pytest.mark.parametrize("hidden", [(), (9, 5)])

@@ -7,7 +7,7 @@ from pandas.testing import assert_frame_equal
 from sklearn.metrics import log_loss
 from small_problems import ENGINES, TASKS, fit_and_see_rows, make_model, make_problem
 
-from skdropout.training import _net
+from skdropout.training import _loop
 
 X, y = make_problem("multiclass", n_rows=50)
 OVERFITTING = {
@@ -76,7 +76,7 @@ def test_each_fit_runs_a_whole_schedule(schedule, multiples, engine):
 def test_how_updates_are_sliced_changes_nothing(multiplications, engine, monkeypatch):
     settings = {"dropout": 0.3, "nsdropout_p": 0.2, "max_steps": 31, "engine": engine}
     whole = make_model("multiclass", **settings).fit(X, y)
-    monkeypatch.setattr(_net, "_MULTIPLICATIONS_PER_SLICE", multiplications)
+    monkeypatch.setattr(_loop, "_MULTIPLICATIONS_PER_SLICE", multiplications)
     sliced = make_model("multiclass", **settings).fit(X, y)
 
     assert_equal(sliced.coefs_, whole.coefs_)

@@ -1,16 +1,7 @@
 """The compiled derivative of the forward pass: many updates in one call, without the GIL."""
+# ruff: noqa: F401
 
-from ._arguments import ACTIVATION_CODES, TASK_CODES, Data, Model, Rules, Scratch
+from ._arguments import ACTIVATION_CODES, LOSS_CODES, Data, Model, Scratch
 from ._loading import run_updates
+from ._masks import is_kept, mask_key
 from ._products import LARGEST_TILED_PRODUCT
-
-__all__ = [
-    "ACTIVATION_CODES",
-    "LARGEST_TILED_PRODUCT",
-    "TASK_CODES",
-    "Data",
-    "Model",
-    "Rules",
-    "Scratch",
-    "run_updates",
-]

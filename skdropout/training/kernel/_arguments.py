@@ -7,12 +7,12 @@ import numpy as np
 RELU, TANH, LOGISTIC, IDENTITY = range(4)
 ACTIVATION_CODES = {"relu": RELU, "tanh": TANH, "logistic": LOGISTIC, "identity": IDENTITY}
 
-MULTICLASS, MULTILABEL, REGRESSION, RECONSTRUCTION = range(4)
-TASK_CODES = {
-    "multiclass": MULTICLASS,
-    "multilabel": MULTILABEL,
-    "regression": REGRESSION,
-    "reconstruction": RECONSTRUCTION,
+SOFTMAX, SIGMOID, SQUARED_ERROR = range(3)
+LOSS_CODES = {
+    "multiclass": SOFTMAX,
+    "multilabel": SIGMOID,
+    "regression": SQUARED_ERROR,
+    "reconstruction": SQUARED_ERROR,
 }
 
 
@@ -25,12 +25,14 @@ class Data(NamedTuple):
     row_starts: np.ndarray
     columns: np.ndarray
     use_sparse_products: bool
-    labels: np.ndarray  # Empty unless the task is multiclass.
-    targets: np.ndarray  # Empty unless the task is multilabel or regression.
-    weights: np.ndarray  # Empty if all are 1.
+    labels: np.ndarray  # Empty unless the loss is softmax cross-entropy.
+    targets: np.ndarray  # Empty if there are labels, or if each row is its own target.
+    sample_weight: np.ndarray  # Empty if all are 1.
 
 
 class Model(NamedTuple):
+    loss: int
+    seed: int
     widths: np.ndarray
     activations: np.ndarray
     parameters: np.ndarray
@@ -38,19 +40,6 @@ class Model(NamedTuple):
     second_moments: np.ndarray  # Empty for SGD.
     n_masks: np.ndarray  # By site: none, one, or one per class.
     mask_factors: np.ndarray  # Those masks, end to end.
-
-
-class Rules(NamedTuple):
-    task: int
-    seed: int
-    dropout: np.ndarray
-    label_smoothing: float
-    penalty_lambda: float
-    weight_decay: float
-    max_norm: float  # Infinite if there is no cap.
-    momentum: float  # Adam's first beta.
-    beta_2: float
-    epsilon: float
 
 
 class Scratch(NamedTuple):

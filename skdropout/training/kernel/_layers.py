@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from .._dropout_masks import is_kept
 from ._arguments import LOGISTIC, RELU, TANH, Data
 from ._jit import HALF, ONE, TWO, ZERO, jit
+from ._masks import is_kept
 
 _TANH_IS_ONE = np.float32(10)
 _NUMERATOR = tuple(np.float32(term / 135135) for term in (17325, 378, 1))

@@ -29,20 +29,17 @@ class _Announcer(event.Listener):
 
 @cache
 def _kernel() -> Any:
-    # Numba notices edits only to this file, but its cache key includes what a function closes over.
-    folder = Path(__file__).parent
-    sources = [*sorted(folder.glob("*.py")), folder.parent / "_dropout_masks.py"]
-    digest = sha256(b"".join(source.read_bytes() for source in sources)).digest()[:7]
-    fingerprint = int.from_bytes(digest)
-
-    @njit(nogil=True)
-    def kernel(*arguments: Any) -> int:
+    def kernel(*arguments: Any) -> None:
         updates(*arguments)
-        return fingerprint
 
+    # Numba names its cache files after the function, and notices edits only to this file.
+    folder = Path(__file__).parent
+    sources = [*sorted(folder.glob("*.py")), folder.parent / "_settings.py"]
+    kernel.__qualname__ = sha256(b"".join(path.read_bytes() for path in sources)).hexdigest()[:16]
+    compiled = njit(nogil=True)(kernel)
     with suppress(RuntimeError):  # With nowhere to write, each process compiles for itself.
-        kernel.enable_caching()
-    return kernel
+        compiled.enable_caching()
+    return compiled
 
 
 def run_updates(*arguments: Any) -> None:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from ._arguments import Model, Rules
+from .._settings import Settings
+from ._arguments import Model
 from ._jit import ONE, ZERO, flushed, jit
 
 # Far below anything that moves a weight, and far enough above the denormals that products of
@@ -12,13 +13,17 @@ _SMALLEST_SQUARE = np.float32(1e-34)
 
 
 @jit
-def adamw(model: Model, gradient: np.ndarray, rules: Rules, rate: float, step: int) -> None:
+def adamw(
+    model: Model, gradient: np.ndarray, settings: Settings, learning_rate: float, step: int
+) -> None:
     parameters, means, squares = model.parameters, model.first_moments, model.second_moments
-    mean_gain, square_gain = np.float32(1 - rules.momentum), np.float32(1 - rules.beta_2)
-    root_of_correction = np.sqrt(1 - rules.beta_2 ** (step + 1.0))
-    step_size = np.float32(rate * root_of_correction / (1 - rules.momentum ** (step + 1.0)))
-    epsilon = np.float32(rules.epsilon * root_of_correction)
-    shrink = np.float32(1 - rate * rules.weight_decay)
+    mean_gain, square_gain = np.float32(1 - settings.beta_1), np.float32(1 - settings.beta_2)
+    root_of_correction = np.sqrt(1 - settings.beta_2 ** (step + 1.0))
+    step_size = np.float32(
+        learning_rate * root_of_correction / (1 - settings.beta_1 ** (step + 1.0))
+    )
+    epsilon = np.float32(settings.epsilon * root_of_correction)
+    shrink = np.float32(1 - learning_rate * settings.weight_decay)
     for k in range(len(parameters)):
         mean = flushed(means[k] + mean_gain * (gradient[k] - means[k]), _SMALLEST_VALUE)
         square = squares[k] + square_gain * (gradient[k] * gradient[k] - squares[k])
@@ -28,10 +33,10 @@ def adamw(model: Model, gradient: np.ndarray, rules: Rules, rate: float, step: i
 
 
 @jit
-def sgd(model: Model, gradient: np.ndarray, rules: Rules, rate: float) -> None:
+def sgd(model: Model, gradient: np.ndarray, settings: Settings, learning_rate: float) -> None:
     parameters, velocities = model.parameters, model.first_moments
-    momentum, decay = np.float32(rules.momentum), np.float32(rules.weight_decay)
-    step_size = np.float32(rate)
+    momentum, decay = np.float32(settings.momentum), np.float32(settings.weight_decay)
+    step_size = np.float32(learning_rate)
     for k in range(len(parameters)):
         velocity = momentum * velocities[k] + gradient[k] + decay * parameters[k]
         velocities[k] = flushed(velocity, _SMALLEST_VALUE)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._arguments import MULTICLASS, MULTILABEL
+from ._arguments import SIGMOID, SOFTMAX
 from ._jit import HALF, ONE, TWO, ZERO, counting_jit, jit
 from ._layers import accumulate, sum_rows
 from ._products import PLAIN, TRANSPOSED, multiply
@@ -44,7 +44,7 @@ def penalty_buffers(memory: np.ndarray, n_rows: int, weight: np.ndarray) -> Pena
 
 @jit
 def add_penalty(
-    task: int,
+    loss: int,
     strength: np.float32,
     inputs: np.ndarray,
     weight: np.ndarray,
@@ -61,9 +61,9 @@ def add_penalty(
         for j in range(inputs.shape[1]):
             squares[i, j] = share * inputs[i, j] * inputs[i, j]
 
-    if task == MULTICLASS:
+    if loss == SOFTMAX:
         _softmax_curvature(weight, probabilities, deltas, buffers, blas)
-    elif task == MULTILABEL:
+    elif loss == SIGMOID:
         _sigmoid_curvature(weight, probabilities, deltas, buffers, blas)
     else:
         _constant_curvature(weight, buffers)

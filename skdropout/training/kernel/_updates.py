@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from .._dropout_masks import mask_key
-from ._arguments import MULTICLASS, MULTILABEL, RECONSTRUCTION, Data, Model, Rules, Scratch
+from .._settings import Settings
+from ._arguments import SIGMOID, SOFTMAX, Data, Model, Scratch
 from ._jit import ONE, counting_jit, jit
 from ._layers import (
     accumulate,
@@ -15,6 +15,7 @@ from ._layers import (
     sum_rows,
 )
 from ._losses import sigmoid_cross_entropy, softmax_cross_entropy, squared_error
+from ._masks import mask_key
 from ._optimizers import adamw, cap_norms, sgd
 from ._penalty import add_penalty, penalty_buffers
 from ._products import PLAIN, TRANSPOSED, multiply, multiply_sparse
@@ -34,7 +35,8 @@ def _matrices(memory: np.ndarray, heights: np.ndarray, widths: np.ndarray) -> li
 @jit
 def _batch_loss(
     data: Data,
-    rules: Rules,
+    model: Model,
+    settings: Settings,
     rows: np.ndarray,
     outputs: np.ndarray,
     targets: np.ndarray,
@@ -42,17 +44,17 @@ def _batch_loss(
     deltas: np.ndarray,
 ) -> float:
     for i, row in enumerate(rows):
-        shares[i] = (data.weights[row] if len(data.weights) else ONE) / len(rows)
-    smoothing = np.float32(rules.label_smoothing)
-    if rules.task == MULTICLASS:
+        shares[i] = (data.sample_weight[row] if len(data.sample_weight) else ONE) / len(rows)
+    smoothing = np.float32(settings.label_smoothing)
+    if model.loss == SOFTMAX:
         return softmax_cross_entropy(outputs, data.labels, rows, smoothing, shares, deltas)
-    if rules.task == RECONSTRUCTION:
+    if not data.targets.size:
         gather(data, rows, targets)
     else:
         for i, row in enumerate(rows):
             for k in range(targets.shape[1]):
                 targets[i, k] = data.targets[row, k]
-    if rules.task == MULTILABEL:
+    if model.loss == SIGMOID:
         return sigmoid_cross_entropy(outputs, targets, smoothing, shares, deltas)
     return squared_error(outputs, targets, shares, deltas)
 
@@ -61,16 +63,16 @@ def _batch_loss(
 def updates(
     data: Data,
     model: Model,
-    rules: Rules,
+    settings: Settings,
     scratch: Scratch,
     order: np.ndarray,
     bounds: np.ndarray,
-    rates: np.ndarray,
+    learning_rates: np.ndarray,
     first_step: int,
     losses: np.ndarray,
 ) -> None:
-    """Take update k on the rows `order[bounds[k]:bounds[k + 1]]` at `rates[k]`, noting its loss."""
-    widths, blas = model.widths, scratch.blas
+    """Take update k on the rows `order[bounds[k]:bounds[k + 1]]`, and note its loss."""
+    widths, shares, blas = model.widths, scratch.shares, scratch.blas
     last = len(widths) - 2
     # A layer is one matrix, whose last row is the bias.
     layers = _matrices(model.parameters, widths + 1, widths[1:])
@@ -81,7 +83,7 @@ def updates(
     gates = _matrices(scratch.gates, batch_heights, widths)
     deltas = _matrices(scratch.deltas, batch_heights, widths)
 
-    for update in range(len(rates)):
+    for update in range(len(learning_rates)):
         step, rows = first_step + update, order[bounds[update] : bounds[update + 1]]
         n = len(rows)
 
@@ -90,9 +92,9 @@ def updates(
             x, gate, weight = values[site][:n], gates[site][:n], layers[site][:-1]
             if len(masks[site]):
                 drop_chosen(masks[site], data.labels, rows, x, gate)
-            if rules.dropout[site]:
-                key = mask_key(rules.seed, step, site, rules.dropout[site])
-                drop_at_random(rules.dropout[site], key, x, gate)
+            if settings.dropout[site]:
+                key = mask_key(model.seed, step, site, settings.dropout[site])
+                drop_at_random(settings.dropout[site], key, x, gate)
             z = values[site + 1][:n]
             if site == 0 and data.use_sparse_products:
                 multiply_sparse(data, rows, x, PLAIN, weight, z)
@@ -102,17 +104,17 @@ def updates(
 
         # No gradient passes a gate at the outputs, so that buffer is free to hold the targets.
         outputs, targets, delta = values[-1][:n], gates[-1][:n], deltas[-1][:n]
-        losses[update] = _batch_loss(data, rules, rows, outputs, targets, scratch.shares, delta)
+        losses[update] = _batch_loss(data, model, settings, rows, outputs, targets, shares, delta)
 
         for site in range(last, -1, -1):
             x, weight, delta = values[site][:n], layers[site][:-1], deltas[site + 1][:n]
             weight_gradient, input_delta = gradients[site][:-1], deltas[site][:n]
-            penalized = site == last and rules.penalty_lambda > 0
+            penalized = site == last and settings.penalty_lambda > 0
             if penalized:
                 penalty = penalty_buffers(scratch.penalty, n, weight)
-                strength = np.float32(rules.penalty_lambda)
+                strength = np.float32(settings.penalty_lambda)
                 losses[update] += add_penalty(
-                    rules.task, strength, x, weight, outputs, scratch.shares, delta, penalty, blas
+                    model.loss, strength, x, weight, outputs, shares, delta, penalty, blas
                 )
             sum_rows(delta, gradients[site][-1])
             if site == 0 and data.use_sparse_products:
@@ -127,10 +129,10 @@ def updates(
                     accumulate(ONE, penalty.input_gradient, input_delta)
                 pass_gates(gates[site][:n], input_delta)
 
-        if len(model.second_moments):
-            adamw(model, scratch.gradient, rules, rates[update], step)
+        if settings.uses_adam:
+            adamw(model, scratch.gradient, settings, learning_rates[update], step)
         else:
-            sgd(model, scratch.gradient, rules, rates[update])
-        if rules.max_norm < np.inf:
+            sgd(model, scratch.gradient, settings, learning_rates[update])
+        if settings.max_norm:
             for site in range(last + 1):
-                cap_norms(layers[site][:-1], np.float32(rules.max_norm), gradients[site][-1])
+                cap_norms(layers[site][:-1], np.float32(settings.max_norm), gradients[site][-1])

@@ -5,17 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 import torch
 
-from ..network import (
-    Masks,
-    ModelState,
-    Network,
-    closed_form_penalty,
-    forward,
-    mask_factors,
-    row_losses,
-)
-from ._dropout_masks import is_kept, mask_key
-from ._plan import Settings
+from ...network import Masks, ModelState, Network, forward, mask_factors
+from .._settings import Settings
+from ..kernel import is_kept, mask_key
 
 
 class TrainableNetwork(torch.nn.Module):
@@ -24,7 +16,7 @@ class TrainableNetwork(torch.nn.Module):
     def __init__(self, state: ModelState, settings: Settings) -> None:
         super().__init__()
         self.architecture, self.settings = state.architecture, settings
-        self.seed, self.dropout = state.seed, state.dropout.tolist()
+        self.seed, self.dropout = state.seed, settings.dropout.tolist()
         network = state.unmasked_network()
         self.weights = torch.nn.ParameterList(map(torch.tensor, network.weights))
         self.biases = torch.nn.ParameterList(map(torch.tensor, network.biases))
@@ -62,7 +54,7 @@ class TrainableNetwork(torch.nn.Module):
         self, x: torch.Tensor, targets: torch.Tensor, step: int
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """The outputs under the masks of update `step`, and each row's loss with its penalty."""
-        settings, task = self.settings, self.architecture.task
+        settings, loss = self.settings, self.architecture.loss
 
         def mask(site: int, values: torch.Tensor) -> torch.Tensor:
             if site in self.masked_sites:
@@ -74,14 +66,14 @@ class TrainableNetwork(torch.nn.Module):
             return values
 
         *_, inputs, outputs = forward(self._network(), x, mask)
-        losses = row_losses(task, outputs, targets, settings.label_smoothing)
+        losses = loss.value(outputs, targets, settings.label_smoothing)
         if settings.penalty_lambda:
-            penalties = closed_form_penalty(task, inputs, self.weights[-1], outputs)
+            penalties = loss.penalty(inputs, self.weights[-1], outputs)
             losses = losses + settings.penalty_lambda * penalties
         return outputs, losses
 
     @torch.no_grad()
     def cap_norms(self) -> None:
-        if self.settings.max_norm is not None:
+        if self.settings.max_norm:
             for weight in self.weights:
                 weight *= (self.settings.max_norm / weight.norm(dim=0)).clamp(max=1)

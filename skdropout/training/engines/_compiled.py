@@ -1,50 +1,37 @@
 """The compiled engine: it lays a fit out as the kernel wants it."""
 
-from typing import Self
-
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from scipy import sparse
 
-from ..network import Examples, mask_factors
-from . import kernel
-from ._net import TrainingNet
-from ._plan import Batches
+from ...data import Examples
+from ...network import mask_factors
+from .. import kernel
+from .._plan import Batches, Job
+from ._engine import Engine
 
 _CACHE_LINE_IN_FLOATS = 16
 _DENSEST_FOR_SPARSE_PRODUCTS = 0.05
 
 
-class CompiledNet(TrainingNet):
-    """Takes many updates per call into machine code. It builds no torch object."""
+class CompiledEngine(Engine):
+    """Takes many updates per call into machine code."""
 
-    def initialize(self) -> Self:
-        state, settings = self.state, self.settings
-        self.initialize_callbacks()
-        self.initialize_history()
+    def __init__(self, job: Job) -> None:
+        super().__init__(job)
+        state = self.state
         state.parameters, state.moments = _aligned(state.parameters), _aligned(state.moments)
+        self.history = []
         self.kernel_data = _kernel_data(self.data.train)
-        self.rules = kernel.Rules(
-            task=kernel.TASK_CODES[state.architecture.task],
-            seed=state.seed,
-            dropout=_input(state.dropout, np.float64),
-            label_smoothing=settings.label_smoothing,
-            penalty_lambda=settings.penalty_lambda,
-            weight_decay=settings.weight_decay,
-            max_norm=settings.max_norm or np.inf,
-            momentum=settings.beta_1 if settings.solver == "adam" else settings.momentum,
-            beta_2=settings.beta_2,
-            epsilon=settings.epsilon,
-        )
         self.scratch = self._scratch()
         self.load_masks()
-        self.initialized_ = True
-        return self
 
     def load_masks(self) -> None:
         state, architecture = self.state, self.state.architecture
         factors = [mask_factors(keep).ravel() for _, keep in sorted(state.masks.items())]
         self.model = kernel.Model(
+            loss=kernel.LOSS_CODES[architecture.loss.name],
+            seed=state.seed,
             widths=np.array(architecture.widths),
             activations=np.array([kernel.ACTIVATION_CODES[a] for a in architecture.activations]),
             parameters=state.parameters,
@@ -54,13 +41,11 @@ class CompiledNet(TrainingNet):
             mask_factors=np.concatenate([np.empty(0, np.float32), *factors]),
         )
 
-    def take_updates(self, batches: Batches) -> np.ndarray:
-        losses = np.empty(len(batches.rates))
-        step = self.state.n_updates
-        kernel.run_updates(
-            self.kernel_data, self.model, self.rules, self.scratch, *batches, step, losses
-        )
-        return losses
+    def take_updates(self, batches: Batches) -> tuple[np.ndarray, np.ndarray]:
+        losses = np.empty(len(batches.learning_rates))
+        arguments = self.kernel_data, self.model, self.settings, self.scratch
+        kernel.run_updates(*arguments, *batches, self.state.n_updates, losses)
+        return losses, batches.learning_rates
 
     def _scratch(self) -> kernel.Scratch:
         widths, n_rows = self.state.architecture.widths, self.plan.batch_size
@@ -95,7 +80,7 @@ def _kernel_data(examples: Examples) -> kernel.Data:
         ),
         labels=_input(targets if has_labels else None, np.int64),
         targets=_input([[]] if has_labels or targets is None else targets, np.float32),
-        weights=_input(examples.weights, np.float32),
+        sample_weight=_input(examples.sample_weight, np.float32),
     )
 
 

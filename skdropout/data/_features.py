@@ -1,45 +1,37 @@
 """Checks on features and sample weights, with errors that say what to do."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
+from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import check_array, validate_data
 
-from ..network import Examples, Matrix, to_dense
+from ._examples import Examples, Matrix, to_dense
 
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 _ENCODE = (
     "Encode text, categories and dates as numbers (OneHotEncoder in a ColumnTransformer does the "
     "first two), and fill in missing values with SimpleImputer."
 )
-_CONVERSION_FAILURES = ("could not convert", "float() argument", "strings", "DType")
+_NUMERIC_TYPE = re.compile(r"u?int\d|float|bool", re.IGNORECASE)  # In pandas and in polars.
 
 
 def check_features(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
     """Return `X` as an array or CSR matrix of finite numbers, in the dtype that it came in."""
-    if _is_plain_and_as_expected(estimator, X, reset):
+    has_names = hasattr(estimator, "feature_names_in_")
+    # validate_data takes longer than a small prediction, so plain arrays go around it.
+    is_plain = _is_array_of_numbers(X) and X.ndim == 2 and not has_names
+    if is_plain and (reset or X.shape[1] == estimator.n_features_in_):
         if reset:
             estimator.n_features_in_ = X.shape[1]
         return _check_finite("X", X)
-    return _as_numbers(
-        "X",
-        lambda: validate_data(
-            estimator, X, reset=reset, accept_sparse="csr", ensure_all_finite=False
-        ),
-    )
-
-
-def _is_plain_and_as_expected(estimator: BaseEstimator, X: Any, reset: bool) -> bool:
-    """Whether `validate_data`, which takes longer than a small prediction, has nothing to do."""
-    return (
-        _is_array_of_numbers(X)
-        and X.ndim == 2
-        and not hasattr(estimator, "feature_names_in_")
-        and (reset or X.shape[1] == estimator.n_features_in_)
-    )
+    options = {"reset": reset, "accept_sparse": "csr", "ensure_all_finite": False}
+    return _as_numbers("X", X, partial(validate_data, estimator, **options))
 
 
 def _is_array_of_numbers(values: Any) -> bool:
@@ -51,24 +43,33 @@ def check_numbers(name: str, values: Any) -> np.ndarray:
     values = to_dense(values)
     if _is_array_of_numbers(values) and values.ndim in (1, 2):
         return _check_finite(name, values)
-    return _as_numbers(
-        name, lambda: check_array(values, ensure_2d=False, ensure_all_finite=False, input_name=name)
-    )
+    options = {"input_name": name, "ensure_2d": False, "ensure_all_finite": False}
+    return _as_numbers(name, values, partial(check_array, **options))
 
 
-def _as_numbers(name: str, convert: Callable[[], Matrix]) -> Matrix:
-    try:
-        matrix = convert()
-    except (TypeError, ValueError) as error:
-        if not any(sign in str(error) for sign in _CONVERSION_FAILURES):
-            raise
-        kind = TypeError if isinstance(error, TypeError) else ValueError
-        raise kind(f"{name} holds something other than numbers ({error}). {_ENCODE}") from error
-    if matrix.dtype.kind == "O":  # check_array passes lists that mix numbers with None.
-        return _as_numbers(name, lambda: matrix.astype(np.float64))
-    if matrix.dtype.kind not in "biuf":
-        raise ValueError(f"{name} holds values of type {matrix.dtype}, not numbers. {_ENCODE}")
-    return _check_finite(name, matrix)
+def _as_numbers(name: str, values: Any, convert: Callable[[Any], Matrix]) -> Matrix:
+    for where, part in _doubtful_parts(values):
+        try:
+            if (column := np.asarray(part)).dtype.kind == "O":
+                column.astype(np.float64)
+            elif column.dtype.kind not in "biufc":
+                raise ValueError(f"values of type {column.dtype}")
+        except (TypeError, ValueError) as error:
+            message = f"{name} holds something other than numbers{where} ({error}). {_ENCODE}"
+            raise type(error)(message) from error
+    matrix = convert(values)
+    # check_array passes lists that mix numbers with None.
+    return _check_finite(name, matrix.astype(np.float64) if matrix.dtype.kind == "O" else matrix)
+
+
+def _doubtful_parts(values: Any) -> Iterator[tuple[str, Any]]:
+    """Yield each part of `values` that may not be numeric, with words that locate it."""
+    if hasattr(values, "columns"):
+        for index, (label, dtype) in enumerate(zip(values.columns, values.dtypes, strict=True)):
+            if not _NUMERIC_TYPE.match(str(dtype)):
+                yield f" in the column {label!r}", _safe_indexing(values, index, axis=1)
+    elif not sparse.issparse(values):
+        yield "", values
 
 
 def _check_finite(name: str, matrix: Matrix) -> Matrix:
@@ -133,13 +134,7 @@ def assemble(X: Matrix, targets: np.ndarray | None, sample_weight: Any) -> Examp
     if targets is not None:
         check_length("y", targets, X.shape[0])
     weights = check_sample_weight(sample_weight, X.shape[0])
-    return without_weightless_rows(Examples(X, targets, weights))
-
-
-def without_weightless_rows(examples: Examples) -> Examples:
-    if examples.weights is None:
-        return examples
-    return examples.select(np.flatnonzero(examples.weights))
+    return Examples(X, targets, weights).without_weightless_rows()
 
 
 def check_has_target(estimator: BaseEstimator, y: Any) -> None:

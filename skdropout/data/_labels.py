@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import column_or_1d
 
-from ..network import to_dense
+from ._examples import to_dense
 
 
 def check_labels(y: Any, name: str = "y") -> np.ndarray:

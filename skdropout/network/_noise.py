@@ -1,11 +1,26 @@
 """A network's outputs under dropout at test time."""
 
 from collections.abc import Iterator
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ._examples import Chunk, Examples
+from ..data import Chunk, Examples, count, seed_from
+from ._architecture import Rates
 from ._forward import Network, forward
+
+
+class Passes(NamedTuple):
+    """Passes over the rows with dropout on. `dropout=None` means the rates of training."""
+
+    dropout: Rates | None
+    n_samples: int
+    seed: int
+
+    @classmethod
+    def of(cls, dropout: Rates | None, n_samples: int, random_state: Any) -> "Passes":
+        count(100).check("n_samples", n_samples)
+        return cls(dropout, int(n_samples), seed_from(random_state))
 
 
 def sample_outputs(

@@ -1,10 +1,22 @@
 """A network as a plain torch module."""
 
-from copy import deepcopy
-
+import numpy as np
 import torch
 
-from ._forward import ACTIVATIONS, Network
+from ..network import ACTIVATIONS, Network
+
+
+class KeepFeatures(torch.nn.Module):
+    """Passes on the chosen columns, so that a thinned module takes the same rows as a whole one."""
+
+    columns: torch.Tensor
+
+    def __init__(self, columns: np.ndarray) -> None:
+        super().__init__()
+        self.register_buffer("columns", torch.tensor(columns))
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        return x.index_select(-1, self.columns)
 
 
 def to_module(network: Network) -> torch.nn.Sequential:
@@ -17,5 +29,5 @@ def to_module(network: Network) -> torch.nn.Sequential:
         linear.bias = torch.nn.Parameter(torch.tensor(bias))
         module.append(linear)
         if activation != "identity":
-            module.append(deepcopy(ACTIVATIONS[activation].module))
+            module.append(getattr(torch.nn, ACTIVATIONS[activation].torch_layer)())
     return module.eval()

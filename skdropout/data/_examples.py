@@ -1,12 +1,14 @@
 """Rows of data, handed out in chunks so that memory stays bounded."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from scipy import sparse
+
+from ._moments import Moments
 
 Matrix: TypeAlias = Any  # A 2-D NumPy array or a CSR matrix.
 
@@ -22,7 +24,7 @@ def to_dense(x: Matrix) -> np.ndarray:
 class Chunk(NamedTuple):
     x: Matrix
     targets: np.ndarray
-    weights: np.ndarray
+    sample_weight: np.ndarray
     rows: np.ndarray | slice
 
 
@@ -31,12 +33,12 @@ class Examples:
     """Some or all of the rows of `X`, which is never copied whole.
 
     `targets` are class indices or a 2-D array; without them, a row is its own target.
-    `targets` and `weights` have an entry for every row of `X`, selected or not.
+    `targets` and `sample_weight` have an entry for every row of `X`, selected or not.
     """
 
     X: Matrix
     targets: np.ndarray | None = None
-    weights: np.ndarray | None = None
+    sample_weight: np.ndarray | None = None
     rows: np.ndarray | None = None
 
     def __len__(self) -> int:
@@ -54,31 +56,35 @@ class Examples:
     def targets_and_weights(self) -> tuple[np.ndarray, np.ndarray]:
         assert self.targets is not None
         rows = slice(None) if self.rows is None else self.rows
-        return self.targets[rows], np.ones(len(self)) if self.weights is None else self.weights[
-            rows
-        ]
+        weights = np.ones(len(self)) if self.sample_weight is None else self.sample_weight[rows]
+        return self.targets[rows], weights
 
     @cached_property
     def target_moments(self) -> tuple[np.ndarray, np.ndarray]:
         """Each target's weighted mean and variance."""
-        targets, weights = self.targets_and_weights()
-        shares = weights / weights.sum()
-        # Measured from one of the rows, a constant target has a variance of exactly zero.
-        origin = targets[shares.argmax()].astype(np.float64)
-        deviations = targets - origin
-        shift = shares @ deviations
-        deviations -= shift
-        return origin + shift, shares @ np.square(deviations, out=deviations)
+        if self.targets is None:
+            parts: Iterable[Any] = ((c.x, c.sample_weight) for c in self.chunks(1, dense=True))
+        else:
+            parts = [self.targets_and_weights()]
+        moments = None
+        for targets, weights in parts:
+            moments = Moments.of(targets, weights).pooled_with(moments)
+        assert moments is not None
+        return moments.mean, moments.variance
 
     def select(self, rows: np.ndarray) -> "Examples":
         return replace(self, rows=None if len(rows) == self.X.shape[0] else rows)
+
+    def without_weightless_rows(self) -> "Examples":
+        weights = self.sample_weight
+        return self if weights is None else self.select(np.flatnonzero(weights))
 
     def take(self, rows: np.ndarray | slice, *, dense: bool = False) -> Chunk:
         x = self.X[rows].astype(self.dtype, copy=False)
         if dense:
             x = to_dense(x)
         targets = x if self.targets is None else self.targets[rows]
-        weights = np.ones(x.shape[0]) if self.weights is None else self.weights[rows]
+        weights = np.ones(x.shape[0]) if self.sample_weight is None else self.sample_weight[rows]
         return Chunk(x, targets, weights, rows)
 
     def chunks(self, values_per_row: int, *, dense: bool = False) -> Iterator[Chunk]:

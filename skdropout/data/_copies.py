@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import sparse
 
-from ..network import Examples
+from ._examples import Examples
 
 # With fewer distinct rows than this, the features are simply coarse. New rows will then repeat
 # old ones too, so it is fair to judge a model on copies of its training rows.
