@@ -94,6 +94,24 @@ class BaseDropoutEstimator(CallbackSupportMixin, Parameters, FittedModel):
         """Train for one more epoch on these rows, at `learning_rate_init`."""
         return self._fit(FitArguments(X, y, sample_weight, groups, partial=True))
 
+    def training_rows(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        X_val: Any = None,
+        y_val: Any = None,
+    ) -> np.ndarray:
+        """The positions in `X` of the rows that reached a gradient, given the arguments of `fit`.
+
+        The others had a weight of zero, or were held out for early stopping or NSDropout.
+        """
+        given = FitArguments(X, y, sample_weight, groups, X_val, y_val)
+        state, examples = self._fitted, self._examples(X, y, sample_weight)
+        return self._split(examples, given, state.architecture.loss, state.seed).train.indices
+
     # What a subclass says about its targets.
 
     def _learn_targets(self, y: Any, classes: Any, resumed: bool) -> tuple[Loss, np.ndarray | None]:

@@ -329,3 +329,14 @@ def test_fitting_predicting_and_scoring_never_copy_or_densify_the_data(kind):
 
     dense_bytes = 4 * X.shape[0] * X.shape[1]
     assert peak_bytes(work) < dense_bytes / (2 if kind == "tall" else 10)
+
+
+@pytest.mark.parametrize("held_out", [{}, {"early_stopping": True, "nsdropout_p": 0.2}], ids=str)
+@pytest.mark.parametrize("task", ["multiclass", "regression", "reconstruction"])
+def test_training_rows_are_those_that_reached_a_gradient(task, held_out):
+    data, groups = (*make_problem(task), np.arange(50) % 4), np.arange(50) // 2
+    model = make_model(task, **held_out)
+
+    batches = fit_and_see_rows(model, *data, groups=groups).batches
+
+    assert model.training_rows(*data, groups=groups).tolist() == sorted({*np.concatenate(batches)})
