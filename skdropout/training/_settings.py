@@ -20,3 +20,4 @@ class Settings(NamedTuple):
     beta_1: float
     beta_2: float
     epsilon: float
+    noise: int = 0  # 0 bernoulli, 1 gaussian, 2 batchwise, 3 dropconnect, 4 variational.
