@@ -1,0 +1,181 @@
+"""The transformer."""
+
+from collections.abc import Sequence
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ._columns import Column, as_table, check_columns, read_columns
+from ._kinds import EMPTY, MIXED, TEXT, kind_of, sizes_of, text_of
+from ._levels import NOWHERE, LevelCounts, LevelEncoding
+from ._numbers import NumberEncoding, Summary
+
+FORMAT_VERSION = 2
+
+# Ramps and levels together get at most this many columns, and this many cells (1 GB).
+_MOST_COLUMNS, _MOST_CELLS = 1024, 2**28
+_LEVELS_ALWAYS_ALLOWED = 8
+_CELLS_AT_A_TIME = 2**16
+
+
+class TableEncoder(TransformerMixin, BaseEstimator):
+    """Turn a raw table into float32 features for a network.
+
+    It takes an array, or a pandas or polars frame, and never looks at the target.
+
+    - A number gives a standardized column, softly limited to ±3, and a ramp for each quantile bin:
+      the piecewise-linear encoding of Gorishniy, Rubachev and Babenko (2022).
+    - Dates, times and durations count as numbers, and so does text that spells plain numbers or
+      ISO 8601 dates.
+    - Other text, categories and booleans are one-hot. Rare and unseen levels share a column.
+    - A gap is filled with the median, and flagged in a column of its own if training had gaps.
+    - A constant column, an empty one and one of text IDs give nothing.
+
+    Parameters
+    ----------
+    n_bins : int, default=16
+        The most ramps that a number gets; 0 leaves them out. They help a network to learn steps
+        and wiggles. Very wide or very long tables get fewer, so that the output stays bounded.
+
+    Attributes
+    ----------
+    kinds_ : ndarray of shape (n_features_in_,)
+        How each column is read: as "number", "date", "duration", "text", "mixed" (numbers with
+        some text among them) or "empty".
+    numbers_ : NumberEncoding
+        The arrays that encode the numbers, dates and durations, whose outputs come first.
+    levels_ : list of LevelEncoding
+        The levels of each text or mixed column, in the order of their outputs.
+    n_features_in_ : int
+        The number of columns in training.
+    feature_names_in_ : ndarray of shape (n_features_in_,)
+        Their names, if all were strings.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> frame = pd.DataFrame({"age": [21, 35, None, 60], "town": ["Ely", "Rye", "Ely", "Looe"]})
+    >>> TableEncoder(n_bins=2).fit(frame).get_feature_names_out().tolist()
+    ['age', 'age:missing', 'age:bin_0', 'age:bin_1', 'town=Ely', 'town:rare']
+    """
+
+    __module__ = "skdropout"  # Saved files name the class by its public path.
+
+    def __init__(self, n_bins: int = 16) -> None:
+        self.n_bins = n_bins
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        tags.transformer_tags.preserves_dtype = ["float32"]
+        return tags
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn each column's kind, scale, bins and levels. `y` is ignored."""
+        self._learn(X)
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        """The features, of shape (n_rows, n_features_out). They are always finite."""
+        if not hasattr(self, "kinds_"):  # Asking first saves building the tags.
+            check_is_fitted(self)
+        table = as_table(X)
+        check_columns(self, table)
+        return self._encode(read_columns(table), len(table))
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        """`fit` and then `transform`, reading the table once."""
+        return self._encode(*self._learn(X))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        """The outputs' names, such as "age", "age:bin_0", "age:missing" and "town=Ely"."""
+        check_is_fitted(self)
+        given = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
+        names = [name for part in [self.numbers_, *self.levels_] for name in part.names(given)]
+        return np.array(names or ["constant"], dtype=object)
+
+    def _learn(self, X: Any) -> tuple[list[Column], int]:
+        n_bins = self.n_bins
+        if not isinstance(n_bins, Integral) or isinstance(n_bins, bool) or n_bins < 0:
+            raise ValueError(
+                f"{n_bins=} is not valid: it must be an integer from 0 up, such as 16, or 0 for "
+                "no ramps."
+            )
+        table = as_table(X)
+        columns = read_columns(table)
+        kinds = [kind_of(column) for column in columns]
+        summaries, counts = {}, {}
+        for place, (column, kind) in enumerate(zip(columns, kinds, strict=True)):
+            if kind not in (TEXT, EMPTY):
+                summary = Summary(sizes_of(column, kind), n_bins)
+                if summary.is_informative:
+                    summaries[place] = summary
+            if kind in (TEXT, MIXED):
+                count = LevelCounts(text_of(column, kind), flags_gaps=kind == TEXT)
+                if count.is_informative:
+                    counts[place] = count
+
+        wanted = [summary.n_ramps_wanted for summary in summaries.values()]
+        wanted += [len(count.common) for count in counts.values()]
+        share = _largest_share(wanted, min(_MOST_COLUMNS, _MOST_CELLS // len(table)))
+        most_levels = max(share, _LEVELS_ALWAYS_ALLOWED)
+        validate_data(self, table, skip_check_array=True)
+        self.numbers_ = NumberEncoding.learn(summaries, min(n_bins, share))
+        self.levels_ = [count.encoding(place, most_levels) for place, count in counts.items()]
+        self.kinds_ = np.array(kinds)
+        return columns, len(table)
+
+    def _encode(self, columns: list[Column], n_rows: int) -> np.ndarray:
+        kinds, start = self.kinds_.tolist(), self.numbers_.width
+        width = start + sum(encoding.width for encoding in self.levels_)
+        out = np.zeros((n_rows, max(width, 1)), np.float32)  # A network needs at least one input.
+        if sizes := [sizes_of(columns[j], kinds[j]) for j in self.numbers_.columns.tolist()]:
+            step = max(_CELLS_AT_A_TIME // start, 64)
+            for first in range(0, n_rows, step):
+                rows = slice(first, first + step)
+                x = np.array([values[rows] for values in sizes], np.float64).T.copy()
+                self.numbers_.write(x, out[rows, :start])
+        for encoding in self.levels_:
+            places = encoding.places(text_of(columns[encoding.column], kinds[encoding.column]))
+            placed = np.nonzero(places != NOWHERE)[0]
+            out[placed, start + places[placed]] = 1
+            start += encoding.width
+        return out
+
+    def __getstate__(self) -> dict[str, Any]:
+        attributes = {**super().__getstate__(), "format_version": FORMAT_VERSION}
+        if "kinds_" in attributes:
+            attributes["numbers_"] = self.numbers_._asdict()
+            attributes["levels_"] = [encoding._asdict() for encoding in self.levels_]
+        return attributes
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        attributes = dict(attributes)
+        if (version := attributes.pop("format_version")) > FORMAT_VERSION:
+            raise ValueError(
+                f"This encoder was saved in format {version}, which is newer than the installed "
+                f"skdropout's {FORMAT_VERSION}. Upgrade skdropout to load it."
+            )
+        if "kinds_" in attributes:
+            attributes["numbers_"] = NumberEncoding(**attributes["numbers_"])
+            attributes["levels_"] = [LevelEncoding(**fields) for fields in attributes["levels_"]]
+        super().__setstate__(attributes)
+
+
+def encode_together(encoders: Sequence[TableEncoder], table: Any) -> list[np.ndarray]:
+    """What each of several encoders makes of a checked table, which is read only once."""
+    columns = read_columns(table)
+    return [encoder._encode(columns, len(table)) for encoder in encoders]
+
+
+def _largest_share(wanted: list[int], total: int) -> int:
+    """The largest cap on each of `wanted` that keeps their sum within `total`."""
+    for n_served, want in enumerate(sorted(wanted)):
+        if want > (share := total // (len(wanted) - n_served)):
+            return share
+        total -= want
+    return _MOST_COLUMNS
