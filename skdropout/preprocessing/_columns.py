@@ -77,15 +77,17 @@ def as_table(X: Any) -> Any:
     return X
 
 
-def check_columns(estimator: BaseEstimator, table: Any) -> None:
-    """`validate_data` for new rows, skipped if all is well: it takes longer than one row does."""
+def check_columns(estimator: BaseEstimator, table: Any, *, reset: bool = False) -> None:
+    """Compare the table's columns with those of training or, with `reset`, note them."""
     names = getattr(estimator, "feature_names_in_", None)
     if hasattr(table, "columns"):
-        is_well = names is not None and np.asarray(table.columns).tolist() == names.tolist()
+        are_same = names is not None and np.asarray(table.columns).tolist() == names.tolist()
     else:
-        is_well = names is None and table.shape[1] == estimator.n_features_in_
-    if not is_well:
-        validate_data(estimator, table, reset=False, skip_check_array=True)
+        are_same = names is None and table.shape[1] == getattr(estimator, "n_features_in_", None)
+    if reset or not are_same:  # `validate_data` takes longer than encoding one row.
+        # scikit-learn 1.7 cannot see the names of a polars 2 frame.
+        header = pd.DataFrame(columns=table.columns) if _is_polars(table) else table
+        validate_data(estimator, header, reset=reset, skip_check_array=True)
 
 
 def take_rows(table: Any, rows: slice | np.ndarray) -> Any:

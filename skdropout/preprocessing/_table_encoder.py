@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from ._columns import Column, as_table, check_columns, read_columns
 from ._kinds import EMPTY, MIXED, TEXT, kind_of, sizes_of, text_of
@@ -123,7 +123,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         wanted += [len(count.common) for count in counts.values()]
         share = _largest_share(wanted, min(_MOST_COLUMNS, _MOST_CELLS // len(table)))
         most_levels = max(share, _LEVELS_ALWAYS_ALLOWED)
-        validate_data(self, table, skip_check_array=True)
+        check_columns(self, table, reset=True)
         self.numbers_ = NumberEncoding.learn(summaries, min(n_bins, share))
         self.levels_ = [count.encoding(place, most_levels) for place, count in counts.items()]
         self.kinds_ = np.array(kinds)
