@@ -9,12 +9,14 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from ..data import number
 from ._columns import Column, as_table, check_columns, read_columns
 from ._kinds import EMPTY, MIXED, TEXT, kind_of, sizes_of, text_of
 from ._levels import NOWHERE, LevelCounts, LevelEncoding
 from ._numbers import NumberEncoding, Summary
 
 FORMAT_VERSION = 2
+WHOLE_NUMBER = number(lambda value: value >= 0, "an integer from 0 up", Integral)
 
 # Ramps and levels together get at most this many columns, and this many cells (1 GB).
 _MOST_COLUMNS, _MOST_CELLS = 1024, 2**28
@@ -92,19 +94,21 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return self._encode(*self._learn(X))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The outputs' names, such as "age", "age:bin_0", "age:missing" and "town=Ely"."""
+        """The outputs' names, such as "age", "age:bin_0", "age:missing" and "town=Ely".
+
+        Parameters
+        ----------
+        input_features : array-like of str, default=None
+            The columns' names. None takes those of training, or else "x0", "x1" and so on.
+        """
         check_is_fitted(self)
         given = OneToOneFeatureMixin.get_feature_names_out(self, input_features)
-        names = [name for part in [self.numbers_, *self.levels_] for name in part.names(given)]
+        names = self.numbers_.names(given)
+        names += [name for encoding in self.levels_ for name in encoding.names(given)]
         return np.array(names or ["constant"], dtype=object)
 
     def _learn(self, X: Any) -> tuple[list[Column], int]:
-        n_bins = self.n_bins
-        if not isinstance(n_bins, Integral) or isinstance(n_bins, bool) or n_bins < 0:
-            raise ValueError(
-                f"{n_bins=} is not valid: it must be an integer from 0 up, such as 16, or 0 for "
-                "no ramps."
-            )
+        WHOLE_NUMBER.check("n_bins", n_bins := self.n_bins)
         table = as_table(X)
         columns = read_columns(table)
         kinds = [kind_of(column) for column in columns]
