@@ -2,18 +2,20 @@
 
 import json
 import os
+import sys
 import warnings
-from contextlib import suppress
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any, TypeAlias
 
 import joblib
 from sklearn import get_config
 
-from ._fingerprint import environment, fingerprint
+from ._fingerprint import fingerprint, release
 from ._trial import Outcome, Trial
 
 Memory: TypeAlias = str | os.PathLike[str] | joblib.Memory | None
+_LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "scipy", "skorch", "torch")
 
 
 def cache_folder(memory: Memory) -> Path | None:
@@ -37,16 +39,11 @@ class Cache:
 
     def __init__(self, folder: Path, X: Any, y: Any, trials: list[Trial]) -> None:
         self._paths: dict[int, Path] = {}
-        self._has_warned = False
         try:
+            folder.mkdir(parents=True, exist_ok=True)
             self._paths = {i: folder / f"{key}.json" for i, key in enumerate(_keys(X, y, trials))}
         except Exception as error:  # An object's own pickling code can raise anything.
-            self._warn(
-                "the data, an estimator or a scorer refers to something that cannot be pickled "
-                f"({error}). Create that object inside the function that uses it"
-            )
-        with suppress(OSError):  # Saving will report it.
-            folder.mkdir(parents=True, exist_ok=True)
+            self._give_up(error)
 
     def load(self, index: int) -> Outcome | None:
         """Return a trial's saved outcome, or None if it has to be fitted."""
@@ -64,25 +61,22 @@ class Cache:
             try:
                 self._paths[index].write_text(entry)
             except OSError as error:
-                self._warn(f"its folder cannot be written ({error}). Free it, or pass another")
+                self._give_up(error)
 
-    def _warn(self, cause: str) -> None:
-        if not self._has_warned:
-            self._has_warned = True
-            warnings.warn(f"The study goes on, but memory= keeps no fits: {cause}.", stacklevel=4)
+    def _give_up(self, error: Exception) -> None:
+        self._paths = {}
+        message = "memory= needs a writable folder, and estimators and scorers that can be pickled."
+        warnings.warn(f"The study goes on without saving fits: {error!r}. {message}", stacklevel=4)
 
 
 def _keys(X: Any, y: Any, trials: list[Trial]) -> list[str]:
     # Each large thing is digested once, however many trials share it.
-    first = trials[0]
-    shared = fingerprint(
-        environment(), get_config(), X, y, first.readings, first.fit_params, first.groups
-    )
+    first, versions = trials[0], [sys.version, release("skdropout"), *map(version, _LIBRARIES)]
+    code = fingerprint(first.readings, first.fit_params, type(X))
+    shared = joblib.hash((versions, get_config(), X, y, first.groups, code), coerce_mmap=True)
     estimators = {trial.candidate.label: trial.candidate.estimator for trial in trials}
     subsets = {(trial.split, len(trial.train)): trial for trial in trials}
-    estimator_keys = {label: fingerprint(model) for label, model in estimators.items()}
-    subset_keys = {key: fingerprint(t.train, t.test, t.seed) for key, t in subsets.items()}
-    return [
-        fingerprint(shared, estimator_keys[t.candidate.label], subset_keys[t.split, len(t.train)])
-        for t in trials
-    ]
+    models = {label: fingerprint(estimator) for label, estimator in estimators.items()}
+    rows = {key: joblib.hash((t.train, t.test, t.seed)) for key, t in subsets.items()}
+    parts = [(models[t.candidate.label], rows[t.split, len(t.train)]) for t in trials]
+    return [joblib.hash((shared, part)) for part in parts]

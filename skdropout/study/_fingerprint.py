@@ -1,51 +1,44 @@
-"""A digest of values that also covers the code they would run.
-
-`joblib.hash` records a function or class by its name alone, so an edited scorer would pass for the
-old one. Here cloudpickle supplies the content of the user's code, and a library adds its version.
-"""
+"""A digest of estimators and scorers that changes with the code they would run."""
 
 import functools
 import io
-import pickle
 import sys
-from importlib.metadata import version
+from contextlib import ExitStack
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
 import joblib
-from joblib.hashing import NumpyHasher
-
-_NUMERICAL_LIBRARIES = ("numba", "numpy", "pandas", "scikit-learn", "scipy", "skorch", "torch")
 
 
 def fingerprint(*values: Any) -> str:
-    """Digest values, with your own code by its content and a library's by its version."""
-    hasher = _Hasher(coerce_mmap=True)
-    digest = hasher.hash(values)
-    return joblib.hash((digest, {name: _release(name) for name in hasher.libraries}))
+    """Digest values, with your own code by its content and a library's by its release."""
+    describer = _Describer(buffer := io.BytesIO())
+    describer.libraries, describer.cleanup = set(), ExitStack()
+    with describer.cleanup:
+        describer.dump(values)
+    return joblib.hash((buffer.getvalue(), {name: release(name) for name in describer.libraries}))
 
 
-def environment() -> tuple[Any, ...]:
-    """Describe the code that every fit may depend on."""
-    return sys.version, _release("skdropout"), *map(version, _NUMERICAL_LIBRARIES)
+def release(package: str) -> Any:
+    """A library's version, and its source text unless it is installed in site-packages."""
+    module = sys.modules[package]
+    roots = [root for root in getattr(module, "__path__", ()) if "site-packages" not in root]
+    files = [file for root in roots for file in sorted(Path(root).rglob("*.py"))]
+    return str(module.__version__), [file.read_bytes() for file in files]
 
 
-class _Hasher(NumpyHasher):
-    """The pickler behind `joblib.hash`. Nothing loads its output, so any description will do."""
+class _Describer(cloudpickle.Pickler):
+    """Nothing loads this pickler's output, so it leaves out whatever differs from run to run."""
 
-    dispatch_table = cloudpickle.Pickler.dispatch_table
+    libraries: set[str]
+    cleanup: ExitStack
 
-    def __init__(self, **options: Any) -> None:
-        super().__init__(**options)
-        self.libraries: set[str] = set()
-
-    def save(self, obj: Any) -> None:
-        try:
-            super().save(set(obj) if type(obj) is frozenset else obj)  # joblib orders only sets.
-        except TypeError as error:  # Inside a dict, joblib would swallow it and skip the object.
-            raise pickle.PicklingError(error) from error
+    def persistent_id(self, obj: Any) -> Any:
+        if type(obj) is str:  # Pickle tells equal strings apart by identity, and sets by order.
+            return obj.encode(errors="surrogatepass")
+        return sorted(map(fingerprint, obj)) if type(obj) in (set, frozenset) else None
 
     def reducer_override(self, obj: Any) -> Any:
         if isinstance(obj, CodeType):  # A notebook renames its cells at each restart.
@@ -56,50 +49,18 @@ class _Hasher(NumpyHasher):
             return object, (), obj.func
         if not isinstance(obj, FunctionType | type | ModuleType):
             return NotImplemented
-
         home = obj.__name__ if isinstance(obj, ModuleType) else str(obj.__module__)
-        if _is_library(package := home.partition(".")[0]):
+        package = home.partition(".")[0]
+        if all(hasattr(sys.modules.get(package), name) for name in ("__path__", "__version__")):
             self.libraries.add(package)
-            reduced = _reduce(obj)  # By content only if it is a closure or a wrapper.
-        elif isinstance(obj, ModuleType):
-            return object, (), {k: v for k, v in vars(obj).items() if not k.startswith("__")}
-        else:
-            reduced = _reduce(obj, by_content=sys.modules.get(home))
+        elif package not in sys.stdlib_module_names and home in sys.modules:
+            if isinstance(obj, ModuleType):
+                return object, (), {k: v for k, v in vars(obj).items() if not k.startswith("__")}
+            if home not in cloudpickle.list_registry_pickle_by_value():
+                cloudpickle.register_pickle_by_value(sys.modules[home])
+                self.cleanup.callback(cloudpickle.unregister_pickle_by_value, sys.modules[home])
+        reduced = super().reducer_override(obj)
         if reduced is NotImplemented or len(reduced) < 3:
             return reduced
-        # cloudpickle builds a class from a random number, so only its state is of use.
-        origin = obj.__bases__ if isinstance(obj, type) else obj.__code__
-        return object, (), (origin, reduced[2])
-
-
-def _reduce(obj: Any, by_content: ModuleType | None = None) -> Any:
-    """Return cloudpickle's description of `obj`, treating one module as not importable."""
-    reduce = cloudpickle.Pickler(io.BytesIO()).reducer_override
-    if by_content is None or by_content.__name__ in cloudpickle.list_registry_pickle_by_value():
-        return reduce(obj)
-    cloudpickle.register_pickle_by_value(by_content)
-    try:
-        return reduce(obj)
-    finally:
-        cloudpickle.unregister_pickle_by_value(by_content)
-
-
-def _is_library(package: str) -> bool:
-    module = sys.modules.get(package)
-    has_version = hasattr(module, "__version__") or package in sys.stdlib_module_names
-    return package != "__main__" and (has_version or _is_installed(module))
-
-
-def _is_installed(module: ModuleType | None) -> bool:
-    return any(f"{kind}-packages" in repr(module) for kind in ("site", "dist"))
-
-
-def _release(package: str) -> Any:
-    """A library's version, and its source text where that can change under the same version."""
-    module = sys.modules.get(package)
-    stated = str(getattr(module, "__version__", ""))
-    if module is None or package in sys.stdlib_module_names or (stated and _is_installed(module)):
-        return stated
-    roots = [Path(root) for root in getattr(module, "__path__", None) or [str(module.__file__)]]
-    files = sorted(file for root in roots for file in [root, *root.rglob("*.py")])
-    return stated, [file.read_bytes() for file in files if file.is_file()]
+        # cloudpickle tags each class with a random number, which its state does not hold.
+        return object, (), (obj.__bases__ if isinstance(obj, type) else obj.__code__, reduced[2])

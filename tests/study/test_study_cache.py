@@ -124,7 +124,7 @@ def test_a_joblib_memory_keeps_and_clears_fits(cached_study, fits, tmp_path):
 def test_a_scorer_that_cannot_be_fingerprinted_is_fitted_again(cached_study, fits):
     lock = threading.Lock()
     for _ in range(2):
-        with pytest.warns(UserWarning, match=r"cannot be pickled .*lock"):
+        with pytest.warns(UserWarning, match=r"lock.*can be pickled"):
             cached_study(scoring=lambda model, X, y: lock.locked())
 
     assert len(fits) == 12
@@ -140,7 +140,7 @@ def test_an_unusable_folder_gives_the_study_and_one_warning(cached_study, tmp_pa
         shutil.rmtree(folder, ignore_errors=True)
         return model.score(X, y)
 
-    with pytest.warns(UserWarning, match="folder cannot be written") as caught:
+    with pytest.warns(UserWarning, match="needs a writable folder") as caught:
         results = cached_study(memory=folder, scoring=accuracy)
 
     assert len(caught) == 1
@@ -193,12 +193,13 @@ def test_editing_the_users_code_changes_its_fingerprint(source, tmp_path, monkey
     "container",
     [np.array, np.asfortranarray, pd.DataFrame, pl.DataFrame, sparse.csr_array, np.ndarray.tolist],
 )
-def test_one_changed_value_changes_the_fingerprint_of_data(container):
-    X = np.random.default_rng(0).normal(size=(5000, 4))
-    before, again = fingerprint(container(X)), fingerprint(container(X.copy()))
-    X[4321, 2] += 1e-9
+def test_one_changed_value_of_the_data_is_fitted_again(cached_study, fits, container):
+    X = np.random.default_rng(0).normal(size=(100, 4))
+    for change in (0, 0, 1e-9):
+        X[43, 2] += change
+        cached_study(X=container(X.copy()), cv=1, train_sizes=[20])
 
-    assert before == again != fingerprint(container(X))
+    assert len(fits) == 2
 
 
 def test_options_of_a_library_scorer_are_in_its_fingerprint():
