@@ -1,6 +1,7 @@
 """How much score a model loses when units are dropped at test time."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +12,7 @@ from ._style import add_legend, label_axes, line_style, make_axes, named_series
 _MAX_BINS = 40
 
 
+@dataclass(eq=False, repr=False)
 class CoadaptationDisplay:
     """Histograms of the drop in score over test-time dropout masks.
 
@@ -28,8 +30,7 @@ class CoadaptationDisplay:
     ax_ : Axes
     """
 
-    def __init__(self, score_drops: ArrayLike | Mapping[Any, ArrayLike]) -> None:
-        self.score_drops = score_drops
+    score_drops: ArrayLike | Mapping[Any, ArrayLike]
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on the given axes, or on a new figure."""

@@ -1,6 +1,7 @@
 """What happened in each epoch of a fit."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 from typing import Any, Self, TypeAlias
 
 import pandas as pd
@@ -17,6 +18,7 @@ from ._style import (
 Histories: TypeAlias = pd.DataFrame | Mapping[Any, pd.DataFrame]
 
 
+@dataclass(eq=False, repr=False)
 class HistoryDisplay:
     """Training loss, and validation loss if there is one, per epoch.
 
@@ -33,8 +35,7 @@ class HistoryDisplay:
     ax_ : Axes
     """
 
-    def __init__(self, history: Histories) -> None:
-        self.history = history
+    history: Histories
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on the given axes, or on a new figure."""
@@ -55,6 +56,7 @@ class HistoryDisplay:
         return self
 
 
+@dataclass(eq=False, repr=False)
 class MaskChangesDisplay:
     """How many entries of NSDropout's masks changed in each epoch.
 
@@ -69,8 +71,7 @@ class MaskChangesDisplay:
     ax_ : Axes
     """
 
-    def __init__(self, history: Histories) -> None:
-        self.history = history
+    history: Histories
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on the given axes, or on a new figure."""

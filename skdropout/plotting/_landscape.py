@@ -1,6 +1,7 @@
 """The loss along one weight, and over a plane of two."""
 
 from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from ._style import (
 )
 
 
+@dataclass(eq=False, repr=False)
 class LossProfileDisplay:
     """The loss along one weight, with a band for its spread over dropout masks.
 
@@ -37,20 +39,12 @@ class LossProfileDisplay:
     ax_ : Axes
     """
 
-    def __init__(
-        self,
-        weights: ArrayLike,
-        loss: ArrayLike | Mapping[Any, ArrayLike],
-        spread: ArrayLike | Mapping[Any, ArrayLike] | None = None,
-        *,
-        fitted_weight: float | None = None,
-        xlabel: str = "Weight",
-    ) -> None:
-        self.weights = weights
-        self.loss = loss
-        self.spread = spread
-        self.fitted_weight = fitted_weight
-        self.xlabel = xlabel
+    weights: ArrayLike
+    loss: ArrayLike | Mapping[Any, ArrayLike]
+    spread: ArrayLike | Mapping[Any, ArrayLike] | None = None
+    _: KW_ONLY
+    fitted_weight: float | None = None
+    xlabel: str = "Weight"
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on the given axes, or on a new figure."""
@@ -75,6 +69,7 @@ class LossProfileDisplay:
         return self
 
 
+@dataclass(eq=False, repr=False)
 class LossSurfaceDisplay:
     """Contours of the loss over a plane of two weights.
 
@@ -97,22 +92,13 @@ class LossSurfaceDisplay:
     axes_ : ndarray of Axes, one per surface
     """
 
-    def __init__(
-        self,
-        x: ArrayLike,
-        y: ArrayLike,
-        loss: ArrayLike | Mapping[Any, ArrayLike],
-        *,
-        fitted_weights: tuple[float, float] | None = None,
-        xlabel: str = "First weight",
-        ylabel: str = "Second weight",
-    ) -> None:
-        self.x = x
-        self.y = y
-        self.loss = loss
-        self.fitted_weights = fitted_weights
-        self.xlabel = xlabel
-        self.ylabel = ylabel
+    x: ArrayLike
+    y: ArrayLike
+    loss: ArrayLike | Mapping[Any, ArrayLike]
+    _: KW_ONLY
+    fitted_weights: tuple[float, float] | None = None
+    xlabel: str = "First weight"
+    ylabel: str = "Second weight"
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on the given axes, one per surface, or on a new figure."""

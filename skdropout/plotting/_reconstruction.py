@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,7 @@ from ._style import make_axes, named_series
 _MAX_IMAGES = 32
 
 
+@dataclass(eq=False, repr=False)
 class ReconstructionDisplay:
     """A row of images, and under it a row of reconstructions per model.
 
@@ -30,16 +32,10 @@ class ReconstructionDisplay:
     axes_ : ndarray of Axes, of shape (1 + n_models, n_images)
     """
 
-    def __init__(
-        self,
-        originals: ArrayLike,
-        reconstructions: ArrayLike | Mapping[Any, ArrayLike],
-        *,
-        image_shape: tuple[int, ...] | None = None,
-    ) -> None:
-        self.originals = originals
-        self.reconstructions = reconstructions
-        self.image_shape = image_shape
+    originals: ArrayLike
+    reconstructions: ArrayLike | Mapping[Any, ArrayLike]
+    _: KW_ONLY
+    image_shape: tuple[int, ...] | None = None
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on the given grid of axes, or on a new figure."""

@@ -1,6 +1,7 @@
 """Readings against training size."""
 
 from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
 from typing import Any, Self
 
 import numpy as np
@@ -28,6 +29,7 @@ _TITLES = {
 }
 
 
+@dataclass(eq=False, repr=False)
 class StudyDisplay:
     """A panel per reading against training size, with a line per candidate.
 
@@ -49,16 +51,10 @@ class StudyDisplay:
     axes_ : ndarray of Axes, one per column
     """
 
-    def __init__(
-        self,
-        results: pd.DataFrame,
-        columns: str | Sequence[str] = "test_score",
-        *,
-        score_name: str = "score",
-    ) -> None:
-        self.results = results
-        self.columns = columns
-        self.score_name = score_name
+    results: pd.DataFrame
+    columns: str | Sequence[str] = "test_score"
+    _: KW_ONLY
+    score_name: str = "score"
 
     def plot(self, ax: Any = None) -> Self:
         """Draw on the given axes, one per column, or on a new figure."""
