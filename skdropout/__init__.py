@@ -4,6 +4,7 @@ from . import datasets, inspection, metrics, plotting
 from ._version import __version__
 from .estimators import DropoutAutoencoder, DropoutClassifier, DropoutRegressor
 from .metrics import get_scorer, get_scorer_names, sample_predictions
+from .preprocessing import TableEncoder
 from .study import Study, learning_curve_study
 
 __all__ = [
@@ -11,6 +12,7 @@ __all__ = [
     "DropoutClassifier",
     "DropoutRegressor",
     "Study",
+    "TableEncoder",
     "__version__",
     "datasets",
     "get_scorer",
