@@ -78,10 +78,20 @@ def _kernel_data(examples: Examples) -> kernel.Data:
         use_sparse_products=bool(
             is_sparse and X.nnz < _DENSEST_FOR_SPARSE_PRODUCTS * n_rows * n_columns
         ),
+        scaling=_input(_scaling_rows(examples), np.float32),
         labels=_input(targets if has_labels else None, np.int64),
         targets=_input([[]] if has_labels or targets is None else targets, np.float32),
         sample_weight=_input(examples.sample_weight, np.float32),
     )
+
+
+def _scaling_rows(examples: Examples) -> ArrayLike:
+    scaling = getattr(examples, "scaling", None)
+    if scaling is None:
+        return [[]]
+    largest = np.finfo(np.float32).max
+    rows = [scaling.low, scaling.high, scaling.center, 1 / scaling.scale]
+    return np.clip(rows, -largest, largest)
 
 
 def _input(values: ArrayLike | None, dtype: DTypeLike) -> np.ndarray:

@@ -3,5 +3,5 @@
 
 from ._arguments import ACTIVATION_CODES, LOSS_CODES, Data, Model, Scratch
 from ._loading import run_updates
-from ._masks import is_kept, mask_key
+from ._masks import is_kept, mask_key, standard_normal
 from ._products import LARGEST_TILED_PRODUCT

@@ -7,12 +7,15 @@ import numpy as np
 RELU, TANH, LOGISTIC, IDENTITY = range(4)
 ACTIVATION_CODES = {"relu": RELU, "tanh": TANH, "logistic": LOGISTIC, "identity": IDENTITY}
 
-SOFTMAX, SIGMOID, SQUARED_ERROR = range(3)
+BERNOULLI, GAUSSIAN, BATCHWISE = range(3)  # The values of `Settings.noise` that the kernel serves.
+
+SOFTMAX, SIGMOID, SQUARED_ERROR, POISSON = range(4)
 LOSS_CODES = {
     "multiclass": SOFTMAX,
     "multilabel": SIGMOID,
     "regression": SQUARED_ERROR,
     "reconstruction": SQUARED_ERROR,
+    "poisson": POISSON,
 }
 
 
@@ -25,6 +28,7 @@ class Data(NamedTuple):
     row_starts: np.ndarray
     columns: np.ndarray
     use_sparse_products: bool
+    scaling: np.ndarray  # Rows of each feature's low, high, centre and 1 / scale, or empty.
     labels: np.ndarray  # Empty unless the loss is softmax cross-entropy.
     targets: np.ndarray  # Empty if there are labels, or if each row is its own target.
     sample_weight: np.ndarray  # Empty if all are 1.

@@ -4,7 +4,7 @@ import numpy as np
 
 from ._arguments import LOGISTIC, RELU, TANH, Data
 from ._jit import HALF, ONE, TWO, ZERO, jit
-from ._masks import is_kept
+from ._masks import is_kept, standard_normal
 
 _TANH_IS_ONE = np.float32(10)
 _NUMERATOR = tuple(np.float32(term / 135135) for term in (17325, 378, 1))
@@ -13,7 +13,7 @@ _DENOMINATOR = tuple(np.float32(term / 135135) for term in (62370, 3150, 28))
 
 @jit
 def gather(data: Data, rows: np.ndarray, out: np.ndarray) -> None:
-    """Copy the features of `rows` into a dense batch."""
+    """Copy the features of `rows` into a dense batch, and scale them."""
     for i, row in enumerate(rows):
         if len(data.row_starts):
             out[i].fill(ZERO)
@@ -27,6 +27,16 @@ def gather(data: Data, rows: np.ndarray, out: np.ndarray) -> None:
         else:
             for j in range(out.shape[1]):
                 out[i, j] = source[j * data.column_stride]
+    if data.scaling.size:
+        low, high, centre, factor = (
+            data.scaling[0],
+            data.scaling[1],
+            data.scaling[2],
+            data.scaling[3],
+        )
+        for i in range(len(rows)):
+            for j in range(out.shape[1]):
+                out[i, j] = (min(max(out[i, j], low[j]), high[j]) - centre[j]) * factor[j]
 
 
 @jit
@@ -75,6 +85,18 @@ def drop_at_random(
     flat_values, flat_gates = values.flat, gates.flat
     for k in range(len(flat_values)):
         factor = scale if is_kept(k, key) else ZERO
+        flat_values[k] *= factor
+        flat_gates[k] *= factor
+
+
+@jit
+def multiply_by_normals(
+    rate: float, key: tuple[int, int, int], values: np.ndarray, gates: np.ndarray
+) -> None:
+    deviation = np.float32(np.sqrt(rate / (1 - rate)))
+    flat_values, flat_gates = values.flat, gates.flat
+    for k in range(len(flat_values)):
+        factor = ONE + deviation * standard_normal(k, key)
         flat_values[k] *= factor
         flat_gates[k] *= factor
 

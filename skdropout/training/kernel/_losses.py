@@ -1,7 +1,7 @@
 """Each loss of a batch with its gradient.
 
 All take each row's share of the batch loss, write the gradient in the outputs to `deltas`, and
-return the loss. The cross-entropies leave probabilities in `outputs`.
+return the loss. They leave predictions in `outputs`.
 """
 
 import numpy as np
@@ -75,4 +75,21 @@ def squared_error(
             total += error * error
             deltas[i, k] = TWO * share * error
         loss += share * total
+    return loss
+
+
+@jit
+def poisson_deviance(
+    outputs: np.ndarray, targets: np.ndarray, shares: np.ndarray, deltas: np.ndarray
+) -> float:
+    """Half the deviance, where the outputs are the logarithms of the means."""
+    loss = 0.0
+    for i in range(len(outputs)):
+        share = shares[i] / np.float32(outputs.shape[1])
+        for k in range(outputs.shape[1]):
+            target, mean = targets[i, k], flushed(np.exp(outputs[i, k]), _SMALLEST_DELTA)
+            log_ratio = np.log(target) - outputs[i, k] if target > ZERO else ZERO
+            loss += share * (target * log_ratio - target + mean)
+            outputs[i, k] = mean
+            deltas[i, k] = share * (mean - target)
     return loss

@@ -1,4 +1,4 @@
-"""Random dropout masks as a pure function of seed, step, site and position.
+"""Random dropout masks and noise as a pure function of seed, step, site and position.
 
 The same integer arithmetic runs inside the kernel and on int64 tensors on any device, so both
 engines draw the same masks and neither keeps a generator.
@@ -6,9 +6,17 @@ engines draw the same masks and neither keeps a generator.
 
 from typing import Any
 
-from numba.extending import register_jitable
+import numpy as np
+from numba.extending import overload, register_jitable
+
+from ._jit import HALF, ONE
 
 _LOW_32_BITS = 0xFFFFFFFF
+
+# The normal quantile of (1 + u) / 2 is about u times this polynomial in (1 - u^2)^(1/4). It is a
+# least-squares fit, rescaled to variance 1, whose distribution function is right to within 0.0006.
+_QUANTILE = tuple(np.float32([-10.324406, 33.451906, -43.06795, 29.275839, -13.221284, 5.128081]))
+_SPACING = np.float32(2**-24)
 
 
 @register_jitable
@@ -33,5 +41,29 @@ def mask_key(seed: int, step: int, site: int, rate: float) -> tuple[int, int, in
 
 @register_jitable
 def is_kept(position: Any, key: tuple[int, int, int]) -> Any:
-    """Whether the unit at `position`, which is row in the batch * width + column, is kept."""
+    """Whether the unit at `position`, which is row in the batch * width + column, is kept.
+
+    Batchwise dropout gives every row the mask of the first.
+    """
     return _scramble(position, key[0], key[1]) >= (key[2] & _LOW_32_BITS)
+
+
+@register_jitable
+def standard_normal(position: Any, key: tuple[int, int, int]) -> Any:
+    """A float32 draw for `position`, with no logarithm, which would not vectorize."""
+    u = _to_float32(((_scramble(position, key[0], key[1]) >> 7) | 1) - 2**24) * _SPACING
+    root = (((ONE - u) * (ONE + u)) ** HALF) ** HALF
+    a, b, c, d, e, f = _QUANTILE
+    return u * (((((root * a + b) * root + c) * root + d) * root + e) * root + f)
+
+
+def _to_float32(integers: Any) -> Any:
+    return integers.float()
+
+
+@overload(_to_float32)
+def _to_float32_in_the_kernel(integers: Any) -> Any:
+    def convert(integers: Any) -> Any:
+        return np.float32(np.int32(integers))
+
+    return convert

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._arguments import SIGMOID, SOFTMAX
+from ._arguments import SIGMOID, SOFTMAX, SQUARED_ERROR
 from ._jit import HALF, ONE, TWO, ZERO, counting_jit, jit
 from ._layers import accumulate, sum_rows
 from ._products import PLAIN, TRANSPOSED, multiply
@@ -48,7 +48,7 @@ def add_penalty(
     strength: np.float32,
     inputs: np.ndarray,
     weight: np.ndarray,
-    probabilities: np.ndarray,
+    predictions: np.ndarray,
     shares: np.ndarray,
     deltas: np.ndarray,
     buffers: PenaltyBuffers,
@@ -62,11 +62,11 @@ def add_penalty(
             squares[i, j] = share * inputs[i, j] * inputs[i, j]
 
     if loss == SOFTMAX:
-        _softmax_curvature(weight, probabilities, deltas, buffers, blas)
-    elif loss == SIGMOID:
-        _sigmoid_curvature(weight, probabilities, deltas, buffers, blas)
-    else:
+        _softmax_curvature(weight, predictions, deltas, buffers, blas)
+    elif loss == SQUARED_ERROR:
         _constant_curvature(weight, buffers)
+    else:
+        _independent_curvature(loss, weight, predictions, deltas, buffers, blas)
 
     penalty = ZERO
     for i in range(len(inputs)):
@@ -112,18 +112,25 @@ def _diagonal_curvature(
 
 
 @jit
-def _sigmoid_curvature(
-    weight: np.ndarray, p: np.ndarray, deltas: np.ndarray, buffers: PenaltyBuffers, blas: np.ndarray
+def _independent_curvature(
+    loss: int,
+    weight: np.ndarray,
+    p: np.ndarray,
+    deltas: np.ndarray,
+    buffers: PenaltyBuffers,
+    blas: np.ndarray,
 ) -> None:
-    """Independent sigmoids, where H = diag(p (1 - p)) / K."""
+    """H = diag(variance) / K, with variance p (1 - p) for sigmoids and the mean p for counts."""
     n_rows, n_outputs = p.shape
     for i in range(n_rows):
         for k in range(n_outputs):
-            buffers.diagonal[i, k] = p[i, k] * (ONE - p[i, k]) / np.float32(n_outputs)
+            variance = p[i, k] * (ONE - p[i, k]) if loss == SIGMOID else p[i, k]
+            buffers.diagonal[i, k] = variance / np.float32(n_outputs)
     _diagonal_curvature(weight, buffers.diagonal, buffers, blas)
     for i in range(n_rows):
         for k in range(n_outputs):
-            deltas[i, k] += buffers.per_output[i, k] * buffers.diagonal[i, k] * (HALF - p[i, k])
+            half_log_slope = HALF - p[i, k] if loss == SIGMOID else HALF
+            deltas[i, k] += buffers.per_output[i, k] * buffers.diagonal[i, k] * half_log_slope
 
 
 @jit

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .._settings import Settings
-from ._arguments import SIGMOID, SOFTMAX, Data, Model, Scratch
+from ._arguments import BATCHWISE, GAUSSIAN, POISSON, SIGMOID, SOFTMAX, Data, Model, Scratch
 from ._jit import ONE, counting_jit, jit
 from ._layers import (
     accumulate,
@@ -11,10 +11,11 @@ from ._layers import (
     drop_at_random,
     drop_chosen,
     gather,
+    multiply_by_normals,
     pass_gates,
     sum_rows,
 )
-from ._losses import sigmoid_cross_entropy, softmax_cross_entropy, squared_error
+from ._losses import poisson_deviance, sigmoid_cross_entropy, softmax_cross_entropy, squared_error
 from ._masks import mask_key
 from ._optimizers import adamw, cap_norms, sgd
 from ._penalty import add_penalty, penalty_buffers
@@ -56,6 +57,8 @@ def _batch_loss(
                 targets[i, k] = data.targets[row, k]
     if model.loss == SIGMOID:
         return sigmoid_cross_entropy(outputs, targets, smoothing, shares, deltas)
+    if model.loss == POISSON:
+        return poisson_deviance(outputs, targets, shares, deltas)
     return squared_error(outputs, targets, shares, deltas)
 
 
@@ -93,8 +96,15 @@ def updates(
             if len(masks[site]):
                 drop_chosen(masks[site], data.labels, rows, x, gate)
             if settings.dropout[site]:
-                key = mask_key(model.seed, step, site, settings.dropout[site])
-                drop_at_random(settings.dropout[site], key, x, gate)
+                rate = settings.dropout[site]
+                key = mask_key(model.seed, step, site, rate)
+                if settings.noise == GAUSSIAN:
+                    multiply_by_normals(rate, key, x, gate)
+                elif settings.noise == BATCHWISE:
+                    for i in range(n):
+                        drop_at_random(rate, key, x[i : i + 1], gate[i : i + 1])
+                else:
+                    drop_at_random(rate, key, x, gate)
             z = values[site + 1][:n]
             if site == 0 and data.use_sparse_products:
                 multiply_sparse(data, rows, x, PLAIN, weight, z)
