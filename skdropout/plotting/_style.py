@@ -43,9 +43,14 @@ def make_axes(
     return figure, np.array([figure.add_subplot(n_rows, n_columns, i + 1) for i in range(n_panels)])
 
 
-def line_style(index: int, *, markers: bool = False) -> dict[str, Any]:
+def line_style(index: int, *, markers: bool = False, among: int = 1) -> dict[str, Any]:
     """Style a series so that it differs from its neighbours by more than colour."""
     lap, position = divmod(index, len(_COLORS))
+    if among > len(_COLORS):  # Too many to tell apart by hue, so the shade shows their order.
+        from matplotlib import colormaps
+
+        color = colormaps["viridis"](0.92 * index / (among - 1))
+        return {"color": color, "marker": _MARKERS[position], "markersize": 4}
     if markers:
         marks = {"marker": _MARKERS[position], "markersize": 4}
         return {"color": _COLORS[position], "linestyle": _LINES[lap % len(_LINES)], **marks}

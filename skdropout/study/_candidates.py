@@ -9,6 +9,8 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
+from ._limits import check_count
+
 ParamGrid = Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]]
 
 
@@ -17,6 +19,7 @@ class Candidate:
     """An unfitted estimator with one point of the grid applied."""
 
     label: str
+    name: str  # Its estimator's key in a dict, or empty.
     params: dict[str, Any]
     estimator: Any
     unset_seeds: tuple[str, ...]
@@ -36,7 +39,8 @@ def make_candidates(estimator: Any, param_grid: ParamGrid | None) -> list[Candid
             'Pass a dict, as in {"network": DropoutClassifier(), "linear": LogisticRegression()}.'
         )
     named = estimator if isinstance(estimator, Mapping) else {"": estimator}
-    grid = list(ParameterGrid({} if param_grid is None else param_grid))
+    grid = ParameterGrid({} if param_grid is None else param_grid)
+    check_count(len(named) * len(grid), "candidates", "param_grid")
     if not named or not grid:
         raise ValueError(
             f"{estimator=} and {param_grid=} leave nothing to fit. "
@@ -55,7 +59,9 @@ def make_candidates(estimator: Any, param_grid: ParamGrid | None) -> list[Candid
             times_used[label] += 1
             if times_used[label] > 1:
                 label += f" #{times_used[label]}"
-            candidates.append(Candidate(label, plain, configured, _unset_seeds(configured)))
+            candidates.append(
+                Candidate(label, str(model_name), plain, configured, _unset_seeds(configured))
+            )
     return candidates
 
 

@@ -14,11 +14,13 @@ from sklearn.utils import check_random_state, indexable
 
 from ._cache import Cache, Memory, cache_folder
 from ._candidates import ParamGrid, make_candidates
-from ._readings import Measures, Readings, make_scorers, select_measures
+from ._constant import constant_score
+from ._limits import check_count
+from ._readings import Measures, Readings, make_scorers, own_score, select_measures
 from ._schedule import run_trials
 from ._study import Study, make_table
 from ._subsets import count_rows, make_splits, make_strata, resolve_sizes
-from ._trial import Outcome, Trial
+from ._trial import Outcome, Trial, take_rows
 
 _MAX_CAUSES_SHOWN = 3
 
@@ -91,13 +93,28 @@ def learning_curve_study(
     Returns
     -------
     Study
-        Print it, or call `compare`, `summary` or `plot`.
+        Print it, or call `compare`, `plot_comparison`, `forecast`, `summary` or `plot`.
 
     Warns
     -----
     FitFailedWarning
         If some fits or readings fail. Their cells are empty, and the column `error` has the
         cause. If no fit gets a score, a ValueError is raised instead.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> study = learning_curve_study(
+    ...     DecisionTreeClassifier(),
+    ...     *load_iris(return_X_y=True),
+    ...     param_grid={"max_depth": [1, 3]},
+    ...     train_sizes=[100],
+    ...     random_state=0,
+    ...     verbose=False,
+    ... )
+    >>> study.compare()["verdict"].tolist()
+    ['helps']
     """
     candidates = make_candidates(estimator, param_grid)
     estimators = [candidate.estimator for candidate in candidates]
@@ -108,8 +125,10 @@ def learning_curve_study(
     X, y, groups = indexable(X, y, groups)
     strata = make_strata(y, count_rows(X), classifying=any(map(is_classifier, estimators)))
     seed = _draw_seed(0 if folder and random_state is None else random_state)
+    check_count(np.size(train_sizes), "training sizes", "train_sizes")
     splits = make_splits(cv, X, y, groups, strata, seed)
     sizes = resolve_sizes(train_sizes, splits, strata)
+    check_count(len(candidates) * len(sizes) * len(splits), "fits", "param_grid, train_sizes or cv")
 
     shared = (readings, dict(params or {}), groups)
     trials = [
@@ -121,7 +140,7 @@ def learning_curve_study(
     cache = Cache(folder, X, y, trials) if folder else None
     outcomes = run_trials(X, y, trials, cache=cache, n_jobs=n_jobs, verbose=verbose)
     _report_failures(outcomes)
-    results = _tabulate(trials, outcomes)
+    results = _tabulate(trials, outcomes, _constant_scores(X, y, trials))
     return Study(results, n_rows=len(strata), grouped=groups is not None, score_name=score_name)
 
 
@@ -150,8 +169,26 @@ def _report_failures(outcomes: list[Outcome]) -> None:
     )
 
 
-def _tabulate(trials: list[Trial], outcomes: list[Outcome]) -> pd.DataFrame:
+def _constant_scores(X: Any, y: Any, trials: list[Trial]) -> list[float]:
+    """Score the best constant once per subset of rows, and return that for each trial."""
+    scorer = trials[0].readings.scorers["score"]
+    if y is None or scorer is own_score:  # A model's own method cannot score a constant.
+        return [np.nan] * len(trials)
+    classifying = any(is_classifier(trial.candidate.estimator) for trial in trials)
+    subsets = {(trial.split, len(trial.train)): trial for trial in trials}
+    scores = {
+        key: constant_score(
+            scorer, take_rows(X, y, t.train), take_rows(X, y, t.test), classifying=classifying
+        )
+        for key, t in subsets.items()
+    }
+    return [scores[trial.split, len(trial.train)] for trial in trials]
+
+
+def _tabulate(trials: list[Trial], outcomes: list[Outcome], constants: list[float]) -> pd.DataFrame:
     columns: dict[str, list[Any]] = {"candidate": [trial.candidate.label for trial in trials]}
+    if any(names := [trial.candidate.name for trial in trials]):
+        columns["estimator"] = names
     for name in sorted({name for trial in trials for name in trial.candidate.params}):
         columns[f"param_{name}"] = [trial.candidate.params.get(name, np.nan) for trial in trials]
     columns["train_size"] = [len(trial.train) for trial in trials]
@@ -159,6 +196,7 @@ def _tabulate(trials: list[Trial], outcomes: list[Outcome]) -> pd.DataFrame:
     columns["split"] = [trial.split for trial in trials]
     for name in trials[0].readings.columns:
         columns[name] = [outcome.values.get(name, np.nan) for outcome in outcomes]
+    columns["constant_score"] = constants
     scores = zip(columns["train_score"], columns["test_score"], strict=True)
     columns["generalization_gap"] = [train - test for train, test in scores]
     columns["error"] = [outcome.error for outcome in outcomes]

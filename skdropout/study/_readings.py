@@ -5,7 +5,9 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
+from sklearn.base import ClassifierMixin, RegressorMixin
 from sklearn.metrics import check_scoring
+from sklearn.pipeline import Pipeline
 
 from .. import metrics
 from ..estimators import BaseDropoutEstimator
@@ -22,6 +24,8 @@ _MEASURE_SIDES = {
     "dropout_penalty": "train",
 }
 _SIDES = ("train", "test")
+_RECORDS = {"n_updates": "n_updates_", "weight_decay": "weight_decay_"}
+_USUAL_SCORES = {ClassifierMixin.score: "accuracy", RegressorMixin.score: "r2"}
 
 
 @dataclass(frozen=True)
@@ -35,7 +39,14 @@ class Readings:
     def columns(self) -> list[str]:
         """Name the readings, in the order of the study's table."""
         scores = [f"{side}_{name}" for name in self.scorers for side in _SIDES]
-        return [*scores, "fit_time", "n_updates", "generalization_gap", *self.measures]
+        return [
+            *scores,
+            "constant_score",
+            "fit_time",
+            *_RECORDS,
+            "generalization_gap",
+            *self.measures,
+        ]
 
     def of(self, model: Any, rows: dict[str, Rows]) -> Iterator[tuple[str, Callable[[], float]]]:
         """Yield each column that applies to the model, with a function that computes it."""
@@ -43,8 +54,10 @@ class Readings:
             for side in _SIDES:
                 yield f"{side}_{name}", partial(scorer, model, *rows[side])
         network = metrics.unwrap(model).model
+        for column, attribute in _RECORDS.items():
+            if hasattr(network, attribute):
+                yield column, partial(getattr, network, attribute)
         if isinstance(network, BaseDropoutEstimator):
-            yield "n_updates", lambda: network.n_updates_
             for name, options in self.measures.items():
                 measure = getattr(metrics, name)
                 yield name, partial(measure, model, *rows[_MEASURE_SIDES[name]], **options)
@@ -52,6 +65,8 @@ class Readings:
 
 def make_scorers(scoring: Any, estimators: list[Any]) -> tuple[str, dict[str, Any]]:
     """Return the main score's name, and the scorers by the suffix of their columns."""
+    if scoring is None and len(own := set(map(_name_of_own_score, estimators))) == 1:
+        scoring = own.pop()
     if isinstance(scoring, Mapping):
         named = dict(scoring)
     elif isinstance(scoring, list | tuple):
@@ -69,7 +84,7 @@ def make_scorers(scoring: Any, estimators: list[Any]) -> tuple[str, dict[str, An
             return check_scoring(scoring=scorer)
         for estimator in estimators:
             check_scoring(estimator)  # Refuses an estimator that has no score method.
-        return _own_score
+        return own_score
 
     (main_name, main), *others = named.items()
     return str(main_name), {"score": check(main)} | {name: check(s) for name, s in others}
@@ -103,5 +118,12 @@ def _scorer_name(scorer: Any) -> str:
     return scorer if isinstance(scorer, str) else getattr(scorer, "__name__", "score")
 
 
-def _own_score(estimator: Any, *rows: Any) -> float:
+def _name_of_own_score(estimator: Any) -> str | None:
+    """Return the scorer that the estimator's `score` amounts to, if that is known."""
+    if isinstance(estimator, Pipeline):
+        return _name_of_own_score(estimator.steps[-1][1])
+    return _USUAL_SCORES.get(getattr(type(estimator), "score", None))
+
+
+def own_score(estimator: Any, *rows: Any) -> float:
     return estimator.score(*rows)

@@ -1,17 +1,22 @@
 """Running a study's trials through joblib, with a cache and a progress bar."""
 
+import sys
 import warnings
+from collections.abc import Iterator
 from contextlib import nullcontext
 from functools import partial
 from typing import Any
 
 from joblib.parallel import effective_n_jobs, get_active_backend
 from sklearn.utils.parallel import Parallel, delayed
+from threadpoolctl import ThreadpoolController
 from tqdm.auto import tqdm
 
 from ..training import one_blas_thread
 from ._cache import Cache
 from ._trial import Outcome, Trial, run_trial
+
+_FITS_PER_WORKER_AND_BATCH = 8
 
 
 def run_trials(
@@ -26,26 +31,52 @@ def run_trials(
         set(range(len(trials))) - outcomes.keys(),
         key=lambda index: (trials[index].split, -len(trials[index].train), index),
     )
-    progress = tqdm(
-        desc="Fitting",
-        unit="fit",
-        total=len(trials),
-        initial=len(outcomes),
-        smoothing=0,
-        disable=not verbose,
-    )
+    progress = _progress_bar(len(trials), len(outcomes), verbose)
     # joblib limits BLAS in worker processes, but worker threads would fight over this one's.
     thread_limit = one_blas_thread() if effective_n_jobs(n_jobs) > 1 else nullcontext()
     # scikit-learn's tasks swap the global warning filters, and on threads they race to do so.
     with progress, thread_limit, warnings.catch_warnings():
-        data = _share((X, y), n_jobs)
-        tasks = (delayed(_run_numbered)(data, index, trials[index]) for index in missing)
-        for index, outcome in Parallel(n_jobs=n_jobs, return_as="generator_unordered")(tasks):
+        data, pools = _share((X, y), n_jobs), _per_thread_pools(n_jobs)
+        tasks = [delayed(_run_numbered)(data, index, trials[index], pools) for index in missing]
+        for index, outcome in _as_completed(tasks, n_jobs):
             outcomes[index] = outcome
             if cache:
                 cache.save(index, outcome)
             progress.update()
     return [outcomes[index] for index in range(len(trials))]
+
+
+def _progress_bar(total: int, done: int, verbose: bool) -> tqdm:
+    """A bar that a log file gets about ten times, since there every redraw is a new line."""
+    is_watched = "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+    rarely = {"miniters": total / 10, "mininterval": 10, "maxinterval": float("inf")}
+    return tqdm(
+        desc="Fitting",
+        unit="fit",
+        total=total,
+        initial=done,
+        smoothing=0,
+        disable=not verbose or sys.stderr is None,
+        **({} if is_watched else rarely),
+    )
+
+
+def _as_completed(tasks: list[Any], n_jobs: int | None) -> Iterator[tuple[int, Outcome]]:
+    """Yield results while the rest still run, so that an interruption loses few."""
+    if get_active_backend()[0].supports_return_generator:
+        yield from Parallel(n_jobs=n_jobs, return_as="generator_unordered")(tasks)
+        return
+    batch_size = _FITS_PER_WORKER_AND_BATCH * effective_n_jobs(n_jobs)
+    with Parallel(n_jobs=n_jobs) as parallel:
+        for start in range(0, len(tasks), batch_size):
+            yield from parallel(tasks[start : start + batch_size])
+
+
+def _per_thread_pools(n_jobs: int | None) -> ThreadpoolController | None:
+    """The pools that each worker thread must limit itself: MKL and OpenMP count by thread."""
+    if effective_n_jobs(n_jobs) > 1 and getattr(get_active_backend()[0], "uses_threads", False):
+        return ThreadpoolController().select(internal_api=["mkl", "openmp"])
+    return None
 
 
 def _share(data: tuple[Any, Any], n_jobs: int | None) -> Any:
@@ -64,5 +95,8 @@ def _share(data: tuple[Any, Any], n_jobs: int | None) -> Any:
     return dask_client.submit(partial(tuple, data), pure=False)
 
 
-def _run_numbered(data: tuple[Any, Any], index: int, trial: Trial) -> tuple[int, Outcome]:
-    return index, run_trial(*data, trial)
+def _run_numbered(
+    data: tuple[Any, Any], index: int, trial: Trial, pools: ThreadpoolController | None
+) -> tuple[int, Outcome]:
+    with nullcontext() if pools is None else pools.limit(limits=1):
+        return index, run_trial(*data, trial)

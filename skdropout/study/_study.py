@@ -2,19 +2,22 @@
 
 import html
 from collections.abc import Mapping, Sequence
-from numbers import Integral
 from typing import Any, Literal
 
 import pandas as pd
 
 from .._version import __version__
-from ..plotting import StudyDisplay
+from ..plotting import ComparisonDisplay, StudyDisplay
+from ._baselines import Baseline, pair_up
 from ._candidates import plain_value
+from ._overview import overview
 from ._verdicts import PairedScores
 
 # Raise it whenever the saved state changes, and keep reading every earlier one.
-_FORMAT = 1
-_MAX_ROWS_PRINTED = 60
+# Format 1 lacks the columns estimator, constant_score and weight_decay.
+_FORMAT = 2
+_MAX_ROWS_PRINTED = 100
+_NOT_PLOTTED = ("constant_score", "fit_time", "n_updates", "weight_decay")
 
 
 class Study:
@@ -23,17 +26,39 @@ class Study:
     `learning_curve_study` makes one. It holds no data and no models, and a pickled one opens in
     every later release.
 
+    Parameters
+    ----------
+    results : DataFrame
+        A table like `results_`, such as those of several studies joined.
+    n_rows : int
+        Number of rows in the data.
+    grouped : bool, default=False
+        Whether the rows came in groups.
+    score_name : str, default="score"
+        Name of the main score.
+
     Attributes
     ----------
     results_ : DataFrame
         A row per fit: `candidate`, `param_*`, `train_size`, `test_size`, `split`, `train_score`,
-        `test_score`, `fit_time`, `n_updates`, each measure with its natural sign, and `error`.
+        `test_score`, `constant_score`, `fit_time`, `n_updates`, `weight_decay`, each measure with
+        its natural sign, and `error`.
     n_rows_ : int
         Number of rows in the data, which the intervals depend on.
     grouped_ : bool
         Whether the rows came in groups, which widens the intervals.
     score_name_ : str
         Name of the main score.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from skdropout import learning_curve_study
+    >>> X, y = load_iris(return_X_y=True)
+    >>> study = learning_curve_study(GaussianNB(), X, y, train_sizes=[6, 60], random_state=0)
+    >>> study.compare(by="train_size")["verdict"].tolist()
+    ['helps']
     """
 
     # Pickles then name the public path, which survives a move of this file.
@@ -60,26 +85,34 @@ class Study:
     def summary(self) -> pd.DataFrame:
         """Return each reading's mean and standard deviation over the splits.
 
-        Rows are indexed by `(candidate, train_size)` and columns by `(reading, "mean" or "std")`.
+        Returns
+        -------
+        DataFrame
+            Rows are indexed by `(candidate, train_size)`, and columns by the reading and "mean"
+            or "std".
         """
         cells = self.results_.groupby(["candidate", "train_size"], sort=False)
         return cells[self._readings()].agg(["mean", "std"])
 
     def compare(
         self,
-        baseline: str | int | Mapping[str, Any] | None = None,
+        baseline: Baseline = None,
         *,
         by: Literal["candidate", "train_size"] = "candidate",
+        metric: str | None = None,
     ) -> pd.DataFrame:
-        """Say at each size whether a candidate, or more data, improves the main test score.
+        """Say at each size whether a candidate, or more data, improves a test score.
 
         Parameters
         ----------
         baseline : str, int or dict, default=None
-            The candidate to compare with: its label, its position, or parameters that single it
-            out. None is the first.
+            The candidate to compare with: its label, its position, or values from `param_grid`.
+            None is the first. If several candidates have those values, as with
+            `{"dropout": 0.0}`, each of the rest is compared with the one that is otherwise the same.
         by : {"candidate", "train_size"}, default="candidate"
             "train_size" compares each candidate with itself at the previous size instead.
+        metric : str, default=None
+            The name of any score in the study's `scoring`. None is the main score.
 
         Returns
         -------
@@ -91,9 +124,11 @@ class Study:
         """
         if by not in ("candidate", "train_size"):
             raise ValueError(f"{by=} is not a comparison. Pass 'candidate' or 'train_size'.")
-        scores = PairedScores(self.results_, self.n_rows_, grouped=self.grouped_)
+        scores = PairedScores(
+            self.results_, self._column(metric), self.n_rows_, grouped=self.grouped_
+        )
         if by == "candidate":
-            return scores.against(self._find(0 if baseline is None else baseline))
+            return scores.against(pair_up(self.results_, baseline))
         if baseline is not None:
             raise ValueError(
                 f"{baseline=} has no use with by='train_size', which compares each size with "
@@ -101,23 +136,77 @@ class Study:
             )
         return scores.between_sizes()
 
-    def plot(self, columns: str | Sequence[str] | None = None, *, ax: Any = None) -> StudyDisplay:
+    def plot_comparison(
+        self,
+        baseline: Baseline = None,
+        *,
+        by: Literal["candidate", "train_size"] | None = None,
+        metric: str | None = None,
+        ax: Any = None,
+    ) -> ComparisonDisplay:
+        """Draw each candidate's paired difference, its interval and the verdict against size.
+
+        Parameters
+        ----------
+        baseline : str, int or dict, default=None
+            As in `compare`.
+        by : {"candidate", "train_size"}, default=None
+            As in `compare`. None compares candidates, or sizes if there is only one candidate.
+        metric : str, default=None
+            As in `compare`.
+        ax : Axes or array of Axes, default=None
+            One per candidate that is judged. None makes a new figure.
+
+        Returns
+        -------
+        ComparisonDisplay
+            Its `figure_` is yours to save.
+        """
+        by = by or self._default_comparison()
+        comparison = self.compare(baseline, by=by, metric=metric)
+        name = self._column(metric).removeprefix("test_")
+        if name == "score" and "constant_score" in self.results_:
+            cells = self.results_.groupby(["candidate", "train_size"])
+            leads = cells["test_score"].mean() - cells["constant_score"].mean()
+            leads = comparison.join(leads.rename("lead"), on=["candidate", "train_size"])["lead"]
+            comparison["constant"] = comparison["difference"] - leads
+        score_name = self.score_name_ if name == "score" else name
+        return ComparisonDisplay(comparison, score_name=score_name).plot(ax=ax)
+
+    def plot(
+        self,
+        columns: str | Sequence[str] | None = None,
+        *,
+        color_by: str | None = None,
+        ax: Any = None,
+    ) -> StudyDisplay:
         """Draw a panel per reading against training size.
 
         Parameters
         ----------
         columns : str or list of str, default=None
             Columns of `results_`. None draws the test scores, the gap and the measures.
+        color_by : str, default=None
+            The parameter that colour follows, with panels for each combination of the others.
+            None chooses one if more than four candidates differ in several parameters.
         ax : Axes or array of Axes, default=None
             One per panel. None makes a new figure.
+
+        Returns
+        -------
+        StudyDisplay
+            Its `figure_` is yours to save.
         """
         if columns is None:
             columns = [
                 name
                 for name in self._readings()
-                if not name.startswith("train_") and name not in ("fit_time", "n_updates")
+                if not name.startswith("train_") and name not in _NOT_PLOTTED
             ]
-        return StudyDisplay(self.results_, columns, score_name=self.score_name_).plot(ax=ax)
+        display = StudyDisplay(
+            self.results_, columns, score_name=self.score_name_, color_by=color_by
+        )
+        return display.plot(ax=ax)
 
     def __repr__(self) -> str:
         table = self._overview().to_string(max_rows=_MAX_ROWS_PRINTED)
@@ -161,23 +250,22 @@ class Study:
         measured = self.results_.loc[:, "train_score":].select_dtypes("number")
         return list(measured.dropna(axis="columns", how="all"))
 
-    def _find(self, baseline: str | int | Mapping[str, Any]) -> str:
-        labels = self.candidates_
-        if isinstance(baseline, Mapping):
-            wanted = {f"param_{name}": plain_value(value) for name, value in baseline.items()}
-            rows = self.results_.drop_duplicates("candidate").to_dict("records")
-            matches = [row["candidate"] for row in rows if wanted.items() <= row.items()]
-        elif isinstance(baseline, Integral):
-            matches = [labels[baseline]] if -len(labels) <= baseline < len(labels) else []
-        else:
-            matches = [label for label in labels if label == baseline]
-        if len(matches) != 1:
+    def _column(self, metric: str | None) -> str:
+        """Return the column of test scores that `metric` names."""
+        others = [c for c in self.results_ if c.startswith("test_") and c != "test_size"]
+        columns = {column.removeprefix("test_"): column for column in others}
+        columns[self.score_name_] = columns.pop("score")
+        if metric is None or metric in others:
+            return metric or "test_score"
+        if metric not in columns:
             raise ValueError(
-                f"{baseline=} matches {len(matches)} candidates, not one. "
-                f"Pass one of the labels {labels}, its position, or a dict whose keys are written "
-                "as in param_grid."
+                f"{metric=} is not a score of this study, which recorded {list(columns)}. "
+                "Pass one of those, or run the study again with it in scoring=."
             )
-        return matches[0]
+        return columns[metric]
+
+    def _default_comparison(self) -> Literal["candidate", "train_size"]:
+        return "candidate" if len(self.candidates_) > 1 else "train_size"
 
     def _caption(self) -> list[str]:
         labels, results = self.candidates_, self.results_
@@ -196,28 +284,7 @@ class Study:
         return lines
 
     def _overview(self) -> pd.DataFrame:
-        """Tabulate, as text, the mean score and the verdict of each size and candidate."""
-        by_size = self.results_.sort_values("train_size", kind="stable")
-        keys = ["train_size", "candidate"]
-        means = by_size.groupby(keys, sort=False)[["test_score", "generalization_gap"]].mean()
-        comparison = self.compare(by="candidate" if len(self.candidates_) > 1 else "train_size")
-        verdicts = {(row.train_size, row.candidate): row for row in comparison.itertuples()}
-        # About three significant digits, whatever the units of the score.
-        largest = means["test_score"].abs().max()
-        digits = next((d for d in range(9) if largest * 10**d >= 100), 3)
-
-        def text(value: float, sign: str = "") -> str:
-            return "-" if pd.isna(value) else f"{value:{sign}z.{digits}f}"
-
-        rows = []
-        for key, score, gap in means.itertuples():
-            judged = ["", "", ""]
-            if row := verdicts.get(key):
-                interval = f"[{text(row.ci_low, '+')}, {text(row.ci_high, '+')}]"
-                judged = [text(row.difference, "+"), interval, row.verdict]
-            rows.append([text(score), text(gap), *judged])
-        header = ["score", "gap", "difference", "95% interval", "verdict"]
-        return pd.DataFrame(rows, index=means.index, columns=header)
+        return overview(self.results_, self.compare(by=self._default_comparison()))
 
 
 def make_table(columns: Mapping[str, list[Any]]) -> pd.DataFrame:

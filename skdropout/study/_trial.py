@@ -12,7 +12,8 @@ from sklearn.utils import _safe_indexing
 
 from ..estimators import BaseDropoutEstimator
 from ._candidates import Candidate
-from ._readings import Readings
+from ._readings import Readings, Rows
+from ._seeding import seeded_globals
 from ._subsets import count_rows
 
 
@@ -45,13 +46,19 @@ class Outcome:
             self.traceback = "".join(traceback.format_exception(error))
 
 
+def take_rows(X: Any, y: Any, indices: Any) -> Rows:
+    """Return these rows as the arguments of `fit` or a scorer."""
+    return tuple(_safe_indexing(part, indices) for part in ((X,) if y is None else (X, y)))
+
+
 def run_trial(X: Any, y: Any, trial: Trial) -> Outcome:
     """Fit once and take every reading. A failure is returned, so that other fits go on."""
-    data = (X,) if y is None else (X, y)
-    rows = {
-        side: tuple(_safe_indexing(part, indices) for part in data)
-        for side, indices in [("train", trial.train), ("test", trial.test)]
-    }
+    with seeded_globals(trial.candidate.estimator, trial.seed):
+        return _fit_and_read(X, y, trial)
+
+
+def _fit_and_read(X: Any, y: Any, trial: Trial) -> Outcome:
+    rows = {"train": take_rows(X, y, trial.train), "test": take_rows(X, y, trial.test)}
     fit_params = {
         name: _safe_indexing(value, trial.train) if _is_per_row(value, X) else value
         for name, value in trial.fit_params.items()

@@ -14,27 +14,24 @@ _COLUMNS = [
 
 
 class PairedScores:
-    """A study's test scores, lined up by split."""
+    """A column of a study's test scores, lined up by split."""
 
-    def __init__(self, results: pd.DataFrame, n_rows: int, *, grouped: bool) -> None:
+    def __init__(self, results: pd.DataFrame, column: str, n_rows: int, *, grouped: bool) -> None:
         self._labels = list(results["candidate"].unique())
         self._sizes = sorted(results["train_size"].unique())
-        scores = results.pivot(
-            index="split", columns=["candidate", "train_size"], values="test_score"
-        )
+        scores = results.pivot(index="split", columns=["candidate", "train_size"], values=column)
         cells = pd.MultiIndex.from_product([self._labels, self._sizes])
         self._scores = dict(zip(cells, scores.reindex(columns=cells).to_numpy().T, strict=True))
         self._n_rows = n_rows
         self._grouped = grouped
         self._n_test = results["test_size"].mean()
 
-    def against(self, baseline: str) -> pd.DataFrame:
-        """Compare each other candidate with the baseline, at each size."""
+    def against(self, baselines: dict[str, str]) -> pd.DataFrame:
+        """Compare each of the candidates with its baseline, at each size."""
         rows = [
             (label, baseline, size, *self._judge((label, size), (baseline, size)))
-            for label in self._labels
+            for label, baseline in baselines.items()
             for size in self._sizes
-            if label != baseline
         ]
         return pd.DataFrame(rows, columns=_COLUMNS)
 
@@ -61,9 +58,10 @@ class PairedScores:
         """Return half of a 95% interval for the mean difference.
 
         The splits reuse rows, so their differences agree more than independent ones would. The
-        second term is Nadeau and Bengio's (2003) correction for shared test rows. The third is
-        empirical, for shared training rows. With groups it is larger and ignores the size, since
-        even a small subset draws on most of the training groups.
+        second term, for shared test rows, is adapted from Nadeau and Bengio (2003), and is theirs
+        only at the full training size. The third is empirical, for shared training rows. With
+        groups it is larger and ignores the size, since even a small subset draws on most of the
+        training groups.
         """
         n_splits = len(differences)
         if n_splits < 2:
