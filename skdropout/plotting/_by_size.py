@@ -49,6 +49,7 @@ def draw_constant(ax: Any, constant: pd.Series, means: list[pd.Series]) -> None:
     if constant.empty:
         return
     low, high = ax.get_ylim()
+    low -= 0.06 * (high - low)  # Room for the note.
     if constant.max() < low - (high - low) / 2:
         note, color = f"best constant: {constant.max():z.3g} or less, off the axis", "0.35"
     else:

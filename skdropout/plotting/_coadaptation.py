@@ -28,12 +28,23 @@ class CoadaptationDisplay:
     ----------
     figure_ : Figure
     ax_ : Axes
+
+    Examples
+    --------
+    >>> CoadaptationDisplay([0.01, 0.02, 0.04]).plot().ax_.get_ylabel()
+    'Share of masks'
     """
 
     score_drops: ArrayLike | Mapping[Any, ArrayLike]
 
     def plot(self, ax: Any = None) -> Self:
-        """Draw on the given axes, or on a new figure."""
+        """Draw the display, and return it.
+
+        Parameters
+        ----------
+        ax : Axes, default=None
+            None makes a new figure.
+        """
         named = named_series(self.score_drops, "score_drops")
         samples = {label: np.asarray(drops, float).ravel() for label, drops in named.items()}
         for drops in samples.values():

@@ -46,9 +46,8 @@ class ComparisonDisplay:
     >>> import pandas as pd
     >>> row = {"candidate": "b", "baseline": "a", "train_size": 100, "difference": 0.02}
     >>> row |= {"ci_low": 0.01, "ci_high": 0.03, "verdict": "helps"}
-    >>> print(ComparisonDisplay(pd.DataFrame([row])).plot().axes_[0].get_title())
-    b
-    against a
+    >>> ComparisonDisplay(pd.DataFrame([row])).plot().axes_[0].get_title()
+    'b'
     """
 
     def __init__(self, comparison: pd.DataFrame, *, score_name: str = "score") -> None:
@@ -56,7 +55,13 @@ class ComparisonDisplay:
         self.score_name = score_name
 
     def plot(self, ax: Any = None) -> Self:
-        """Draw on the given axes, one per candidate, or on a new figure."""
+        """Draw the display, and return it.
+
+        Parameters
+        ----------
+        ax : array of Axes, default=None
+            One per candidate. None makes a new figure.
+        """
         require_columns(self.comparison, _COLUMNS, "Pass the result of Study.compare.")
         if self.comparison.empty:
             raise ValueError(
@@ -69,9 +74,10 @@ class ComparisonDisplay:
             ax,
             len(tables),
             n_columns=count_columns(len(tables)),
-            panel_inches=(width, height + 0.4),
-            margin_inches=0.35,
+            panel_inches=(width, height + 0.3),
+            margin_inches=0.55,
         )
+        titles, heading = _titles(self.comparison)
         marks = {}
         for panel, (label, table) in zip(self.axes_, tables.items(), strict=True):
             panel.axhline(0, color="black", linewidth=0.8)
@@ -79,18 +85,19 @@ class ComparisonDisplay:
             for verdict, style in _VERDICT_STYLES.items():
                 marks[verdict] = _draw_intervals(panel, table[table["verdict"] == verdict], style)
             label_sizes(panel, self.comparison["train_size"], f"Gain in test {self.score_name}")
-            panel.set_title(_title(label, table["baseline"]), size=10, parse_math=False)
+            panel.set_title(titles[label], size=10, parse_math=False)
 
         lows, highs = zip(*(panel.get_ylim() for panel in self.axes_), strict=True)
         for panel, table in zip(self.axes_, tables.values(), strict=True):
-            panel.set_ylim(min(lows) - 0.05 * (max(highs) - min(lows)), max(highs))
+            panel.set_ylim(min(lows), max(highs))
             if "constant" in table:
                 by_size = table.set_index("train_size")
                 draw_constant(panel, by_size["constant"], [by_size["difference"]])
         if ax is None:
-            add_legend(self.figure_, marks, loc="outside upper center", ncols=3)
+            heading = fill(heading, _TITLE_WIDTH * count_columns(len(tables)))
+            add_legend(self.figure_, marks, title=heading, loc="outside upper center", ncols=3)
         else:
-            add_legend(self.axes_[0], marks)
+            add_legend(self.axes_[0], marks, title=fill(heading, _TITLE_WIDTH))
         return self
 
 
@@ -99,7 +106,14 @@ def _draw_intervals(ax: Any, rows: pd.DataFrame, style: dict[str, Any]) -> Any:
     return ax.plot(rows["train_size"], rows["difference"], linestyle="", markersize=7, **style)[0]
 
 
-def _title(label: Any, baselines: pd.Series) -> str:
-    is_by_size = pd.api.types.is_integer_dtype(baselines)
-    against = "the previous size" if is_by_size else baselines.iloc[0]
-    return "\n".join(fill(line, _TITLE_WIDTH) for line in (str(label), f"against {against}"))
+def _titles(comparison: pd.DataFrame) -> tuple[dict[Any, str], str]:
+    """Title each candidate's panel, and the legend. A shared baseline is named only once."""
+    baselines = comparison.groupby("candidate", sort=False)["baseline"].first()
+    titles = {label: fill(str(label), _TITLE_WIDTH) for label in baselines.index}
+    if pd.api.types.is_integer_dtype(baselines):
+        return titles, "95% intervals against the previous size"
+    if baselines.nunique() == 1:
+        return titles, f"95% intervals against {baselines.iloc[0]}"
+    for label, baseline in baselines.items():
+        titles[label] += "\n" + fill(f"against {baseline}", _TITLE_WIDTH)
+    return titles, "95% intervals"

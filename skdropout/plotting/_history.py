@@ -33,12 +33,25 @@ class HistoryDisplay:
     ----------
     figure_ : Figure
     ax_ : Axes
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> history = pd.DataFrame({"epoch": [1, 2], "train_loss": [0.9, 0.5]})
+    >>> HistoryDisplay(history).plot().ax_.get_ylabel()
+    'Loss'
     """
 
     history: Histories
 
     def plot(self, ax: Any = None) -> Self:
-        """Draw on the given axes, or on a new figure."""
+        """Draw the display, and return it.
+
+        Parameters
+        ----------
+        ax : Axes, default=None
+            None makes a new figure.
+        """
         histories = _checked(self.history, "train_loss", "Pass a fitted estimator's history_.")
         self.figure_, (self.ax_,) = make_axes(ax)
         lines = {}
@@ -69,12 +82,25 @@ class MaskChangesDisplay:
     ----------
     figure_ : Figure
     ax_ : Axes
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> history = pd.DataFrame({"epoch": [1, 2], "mask_changes": [12, 3]})
+    >>> MaskChangesDisplay(history).plot().ax_.get_ylabel()
+    'Mask entries changed'
     """
 
     history: Histories
 
     def plot(self, ax: Any = None) -> Self:
-        """Draw on the given axes, or on a new figure."""
+        """Draw the display, and return it.
+
+        Parameters
+        ----------
+        ax : Axes, default=None
+            None makes a new figure.
+        """
         histories = _checked(self.history, "mask_changes", "Fit with nsdropout_p above 0.")
         self.figure_, (self.ax_,) = make_axes(ax)
         lines = {

@@ -37,6 +37,11 @@ class LossProfileDisplay:
     ----------
     figure_ : Figure
     ax_ : Axes
+
+    Examples
+    --------
+    >>> LossProfileDisplay([-1, 0, 1], [4, 2, 3], fitted_weight=0.1).plot().ax_.get_xlabel()
+    'Weight'
     """
 
     weights: ArrayLike
@@ -47,7 +52,13 @@ class LossProfileDisplay:
     xlabel: str = "Weight"
 
     def plot(self, ax: Any = None) -> Self:
-        """Draw on the given axes, or on a new figure."""
+        """Draw the display, and return it.
+
+        Parameters
+        ----------
+        ax : Axes, default=None
+            None makes a new figure.
+        """
         weights = np.ravel(self.weights)
         losses = _curves(self.loss, "loss", weights)
         spreads = {} if self.spread is None else _curves(self.spread, "spread", weights)
@@ -90,6 +101,11 @@ class LossSurfaceDisplay:
     ----------
     figure_ : Figure
     axes_ : ndarray of Axes, one per surface
+
+    Examples
+    --------
+    >>> len(LossSurfaceDisplay([0, 1], [0, 1], [[1, 2], [2, 4]]).plot().axes_)
+    1
     """
 
     x: ArrayLike
@@ -101,7 +117,13 @@ class LossSurfaceDisplay:
     ylabel: str = "Second weight"
 
     def plot(self, ax: Any = None) -> Self:
-        """Draw on the given axes, one per surface, or on a new figure."""
+        """Draw the display, and return it.
+
+        Parameters
+        ----------
+        ax : array of Axes, default=None
+            One per surface. None makes a new figure.
+        """
         x, y = np.ravel(self.x), np.ravel(self.y)
         surfaces = {k: np.asarray(v, float) for k, v in named_series(self.loss, "loss").items()}
         for surface in surfaces.values():

@@ -30,6 +30,12 @@ class ReconstructionDisplay:
     ----------
     figure_ : Figure
     axes_ : ndarray of Axes, of shape (1 + n_models, n_images)
+
+    Examples
+    --------
+    >>> images = [[0, 1, 1, 0], [1, 0, 0, 1], [1, 1, 0, 0]]
+    >>> ReconstructionDisplay(images, images).plot().axes_.shape
+    (2, 3)
     """
 
     originals: ArrayLike
@@ -38,7 +44,13 @@ class ReconstructionDisplay:
     image_shape: tuple[int, ...] | None = None
 
     def plot(self, ax: Any = None) -> Self:
-        """Draw on the given grid of axes, or on a new figure."""
+        """Draw the display, and return it.
+
+        Parameters
+        ----------
+        ax : array of Axes, default=None
+            A grid of the shape of `axes_`. None makes a new figure.
+        """
         originals = np.asarray(self.originals, float)
         shape = self._checked_shape(originals)
         rows = [("Original", originals)]

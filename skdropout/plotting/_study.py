@@ -75,7 +75,13 @@ class StudyDisplay:
         self.color_by = color_by
 
     def plot(self, ax: Any = None) -> Self:
-        """Draw on a new figure, or on the given axes: one per column, or per column and facet."""
+        """Draw the display, and return it.
+
+        Parameters
+        ----------
+        ax : array of Axes, default=None
+            One per column, or one per column and facet. None makes a new figure.
+        """
         columns = [self.columns] if isinstance(self.columns, str) else list(self.columns)
         if not columns:
             raise ValueError("columns is empty. Name a reading to draw, such as 'test_score'.")

@@ -81,6 +81,7 @@ def add_legend(owner: Any, handles: Mapping[Any, Any], **options: Any) -> None:
     legend = owner.legend(
         list(handles.values()), blanks, edgecolor="none", framealpha=0.9, **options
     )
+    legend.get_title().set_parse_math(False)
     for text, label in zip(legend.get_texts(), handles, strict=True):
         text.set(text=str(label), parse_math=False)
 

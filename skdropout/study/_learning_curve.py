@@ -4,6 +4,7 @@ import warnings
 from collections import Counter
 from collections.abc import Mapping
 from numbers import Integral
+from operator import length_hint
 from typing import Any
 
 import numpy as np
@@ -125,7 +126,7 @@ def learning_curve_study(
     X, y, groups = indexable(X, y, groups)
     strata = make_strata(y, count_rows(X), classifying=any(map(is_classifier, estimators)))
     seed = _draw_seed(0 if folder and random_state is None else random_state)
-    check_count(np.size(train_sizes), "training sizes", "train_sizes")
+    check_count(length_hint(train_sizes), "training sizes", "train_sizes")
     splits = make_splits(cv, X, y, groups, strata, seed)
     sizes = resolve_sizes(train_sizes, splits, strata)
     check_count(len(candidates) * len(sizes) * len(splits), "fits", "param_grid, train_sizes or cv")

@@ -108,7 +108,7 @@ class Study:
         baseline : str, int or dict, default=None
             The candidate to compare with: its label, its position, or values from `param_grid`.
             None is the first. If several candidates have those values, as with
-            `{"dropout": 0.0}`, each of the rest is compared with the one that is otherwise the same.
+            `{"dropout": 0.0}`, each of the rest is compared with the one otherwise like it.
         by : {"candidate", "train_size"}, default="candidate"
             "train_size" compares each candidate with itself at the previous size instead.
         metric : str, default=None

@@ -1,7 +1,6 @@
 import subprocess
 import sys
 
-import matplotlib
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -11,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from skdropout.plotting import (
     CoadaptationDisplay,
+    ComparisonDisplay,
     HistoryDisplay,
     LossProfileDisplay,
     LossSurfaceDisplay,
@@ -31,13 +31,6 @@ HISTORY = pd.DataFrame(
 IMAGES = np.random.default_rng(0).uniform(0, 16, size=(2, 12))
 
 
-@pytest.fixture(autouse=True)
-def _figures():
-    matplotlib.use("Agg")
-    yield
-    plt.close("all")
-
-
 def results(label="dropout"):
     return pd.DataFrame(
         {
@@ -50,6 +43,11 @@ def results(label="dropout"):
             "sensitivity": np.nan,
         }
     )
+
+
+def comparison(label):
+    ends = {"difference": 1, "ci_low": 0.5, "ci_high": 2, "verdict": "helps"}
+    return pd.DataFrame([{"candidate": label, "baseline": label, "train_size": 10, **ends}])
 
 
 def band_at(band, x):
@@ -79,7 +77,7 @@ def test_a_study_draws_means_and_deviations_on_a_log_axis():
 def test_a_study_plots_the_readings_that_apply_and_keeps_each_candidates_colour():
     axes = Study(results(), n_rows=2000, score_name="accuracy").plot().axes_
 
-    assert [ax.get_ylabel() for ax in axes] == ["Test accuracy", "Sharpness"]
+    assert [ax.get_ylabel() for ax in axes] == ["Test accuracy", "Sharpness\n(training rows)"]
     assert axes[0].lines[1].get_color() == axes[1].lines[1].get_color()
 
 
@@ -157,6 +155,7 @@ def test_reconstructions_share_the_originals_scale_and_show_their_error(shape):
     "make",
     [
         lambda text: StudyDisplay(results(text), score_name=text),
+        lambda text: ComparisonDisplay(comparison(text), score_name=text),
         lambda text: HistoryDisplay({text: HISTORY}),
         lambda text: MaskChangesDisplay({text: HISTORY}),
         lambda text: LossProfileDisplay([0, 1], {text: [1, 2]}, xlabel=text),
@@ -178,6 +177,9 @@ def test_labels_are_drawn_as_typed(make):
     [
         (StudyDisplay(results(), "sharp"), r"no column \['sharp'\].*'sharpness'"),
         (StudyDisplay(results(), []), "Name a reading"),
+        (StudyDisplay(results(), color_by="rate"), "not among the settings"),
+        (ComparisonDisplay(results()), "Pass the result of Study.compare"),
+        (ComparisonDisplay(comparison("a")[:0]), "two candidates, or two sizes"),
         (HistoryDisplay({}), "history is empty"),
         (MaskChangesDisplay(HISTORY[["epoch"]]), "Fit with nsdropout_p above 0"),
         (LossProfileDisplay([0, 1], [1, 2, 3]), "one value per weight"),

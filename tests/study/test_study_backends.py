@@ -1,12 +1,21 @@
 """The same call gives the same table wherever it runs."""
 
 import os
+import threading
 import warnings
 
 import joblib
+import numpy as np
 import pytest
+import threadpoolctl
+import torch
 from distributed import Client, LocalCluster
 from pandas.testing import assert_frame_equal
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from skorch import NeuralNetClassifier
+from skorch.dataset import ValidSplit
 
 from skdropout import DropoutClassifier
 
@@ -21,7 +30,8 @@ def table(small_study, data):
     return run
 
 
-@pytest.mark.parametrize("backend", ["threading", "loky"])
+@pytest.mark.parametrize("backend", ["threading", "loky", "multiprocessing"])
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_threads_and_processes_give_the_sequential_table(table, backend):
     filters = list(warnings.filters)
     with joblib.parallel_config(backend=backend):
@@ -29,6 +39,41 @@ def test_threads_and_processes_give_the_sequential_table(table, backend):
 
     assert_frame_equal(parallel, table(), check_exact=True)
     assert warnings.filters == filters
+
+
+def test_each_worker_thread_limits_the_pools_that_count_by_thread(small_study, data, monkeypatch):
+    # As in MKL, a limit holds only in the thread that set it.
+    limits, pool = threading.local(), threadpoolctl.OpenMPController
+    monkeypatch.setattr(pool, "get_num_threads", lambda _: getattr(limits, "n", 8))
+    monkeypatch.setattr(pool, "set_num_threads", lambda _, n: setattr(limits, "n", n))
+
+    def threads(model, X, y):
+        return getattr(limits, "n", 8)
+
+    with joblib.parallel_config(backend="threading"):
+        studies = [small_study(GaussianNB(), *data, scoring=threads, n_jobs=n) for n in (1, 2)]
+
+    assert [set(study.results_["test_score"]) for study in studies] == [{8}, {1}]
+
+
+class Module(torch.nn.Sequential):
+    def __init__(self):
+        super().__init__(torch.nn.Dropout(), torch.nn.Linear(2, 2), torch.nn.Softmax(dim=1))
+
+
+def test_the_studys_seed_governs_a_skorch_net_and_spares_the_global_generators(small_study, data):
+    net = NeuralNetClassifier(Module, max_epochs=2, train_split=ValidSplit(0.2), verbose=0)
+    model, X, y = make_pipeline(StandardScaler(), net), data[0].astype(np.float32), data[1]
+
+    def table(**options):
+        study = small_study(model, X, y, scoring="neg_log_loss", train_sizes=[40], **options)
+        return study.results_.drop(columns="fit_time")
+
+    before = torch.get_rng_state(), np.random.get_state()[1].copy()  # noqa: NPY002
+    with joblib.parallel_config(backend="threading"):
+        assert_frame_equal(table(), table(n_jobs=2), check_exact=True)
+    assert torch.equal(torch.get_rng_state(), before[0])
+    assert (np.random.get_state()[1] == before[1]).all()  # noqa: NPY002
 
 
 def test_dask_gives_the_sequential_table_though_the_worker_with_the_data_dies(table, tmp_path):

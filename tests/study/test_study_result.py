@@ -8,11 +8,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
 from scipy import stats
 from sklearn.linear_model import LogisticRegression
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
 
 from skdropout.study import Study
 
@@ -93,6 +95,39 @@ def test_a_bad_comparison_is_refused(scores, options, message):
         make_study(scores).compare(**options)
 
 
+def test_any_recorded_score_can_be_judged(scores):
+    study = make_study(scores)
+    study.score_name_ = "accuracy"
+    study.results_["test_loss"] = -study.results_["test_score"]
+    main = study.compare()
+
+    for metric in ("loss", "test_loss"):
+        assert_allclose(study.compare(metric=metric)["ci_low"], -main["ci_high"])
+    assert_frame_equal(study.compare(metric="accuracy"), main)
+    with pytest.raises(
+        ValueError, match=r"'size' is not a score.*\['loss', 'accuracy'\].*scoring="
+    ):
+        study.compare(metric="size")
+
+
+def test_a_setting_that_several_candidates_share_pairs_each_with_its_twin(small_study, data):
+    models = {
+        "raw": Pipeline([("knn", KNeighborsClassifier())]),
+        "scaled": Pipeline([("scale", StandardScaler()), ("knn", KNeighborsClassifier())]),
+    }
+    grid = {"knn__n_neighbors": [1, 9], "knn__p": [1, 2]}
+    study = small_study(models, *data, param_grid=grid, train_sizes=[60])
+    paired = study.compare({"n_neighbors": 1})
+
+    assert len(paired) == 4
+    for row in paired.itertuples():
+        assert row.baseline == row.candidate.replace("=9", "=1") != row.candidate
+        alone = study.compare(row.baseline).set_index("candidate").loc[row.candidate]
+        assert alone["ci_low"] == row.ci_low
+    by_name = study.compare({"estimator": "raw"})
+    assert list(by_name["baseline"]) == list(by_name["candidate"].str.replace("scaled", "raw"))
+
+
 def test_only_complete_pairs_count_and_one_pair_gives_no_verdict():
     study = make_study(
         {
@@ -139,6 +174,22 @@ def test_printing_shows_scores_and_verdicts_by_size(scores):
         f"{last['ci_high']:+.3f}]",
         "helps",
     ]
+
+
+def test_an_interval_is_printed_with_enough_digits_to_see_its_signs():
+    study = make_study({"a": {50: [0.5, 0.5]}, "b": {50: [0.5014, 0.5016]}})
+
+    assert -0.0005 < study.compare()["ci_low"][0] < 0
+    assert repr(study).split()[-3:] == ["[-6e-05,", "+0.003]", "unclear"]
+
+
+def test_printing_marks_exactly_the_candidates_that_are_worse_than_the_constant(scores):
+    study = make_study(scores)
+    study.results_["constant_score"] = constant = scores["plain"][50].mean() - 0.01
+    lines = repr(study).splitlines()
+
+    assert [line.split()[0] for line in lines if "worse than constant" in line] == ["dropout"]
+    assert [line.split()[-1] for line in lines if "(best" in line] == [f"{constant:.3f}"] * 3
 
 
 def test_one_candidate_prints_whether_more_rows_help(scores):
@@ -199,7 +250,7 @@ def test_a_saved_study_opens_whole_and_compares_as_it_did(name):
 
 
 def test_a_newer_format_is_refused(scores):
-    state = make_study(scores).__getstate__() | {"format": 2, "version": "9.0"}
+    state = make_study(scores).__getstate__() | {"format": 3, "version": "9.0"}
 
-    with pytest.raises(ValueError, match=r"format 2 by skdropout 9.0.* Upgrade skdropout"):
+    with pytest.raises(ValueError, match=r"format 3 by skdropout 9.0.* Upgrade skdropout"):
         Study.__new__(Study).__setstate__(state)

@@ -1,5 +1,7 @@
 """Studies of estimators from other libraries."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -9,7 +11,8 @@ from sklearn.ensemble import VotingClassifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression, Ridge
-from sklearn.metrics import f1_score, log_loss
+from sklearn.metrics import f1_score, log_loss, r2_score
+from sklearn.model_selection import ShuffleSplit
 from sklearn.naive_bayes import MultinomialNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
@@ -34,6 +37,43 @@ def test_scores_equal_those_of_fitting_by_hand(small_study, data, fits):
         assert row["generalization_gap"] == test_loss - train_loss
         assert row["test_f1"] == f1_score(y[fit.test], model.predict(X[fit.test]))
     assert rows[["n_updates", "sharpness", "error"]].isna().all(axis=None)
+
+
+@pytest.mark.parametrize(
+    ("model", "scoring", "expected"),
+    [
+        (LogisticRegression(), None, lambda old, new: np.mean(new == 0)),
+        (LogisticRegression(), "neg_log_loss", lambda old, new: -log_loss(new, [old.mean()] * 20)),
+        (LogisticRegression(), "f1", lambda old, new: 2 * new.mean() / (1 + new.mean())),
+        (LogisticRegression(), "roc_auc", lambda old, new: 0.5),
+        (Ridge(), None, lambda old, new: r2_score(new, [old.mean()] * 20)),
+        (Ridge(), "neg_mean_absolute_error", lambda old, new: -np.abs(new - np.median(old)).mean()),
+        (Ridge(), lambda model, X, y: model.coef_[0], lambda old, new: np.nan),
+    ],
+)
+def test_the_constant_is_the_best_one_under_the_main_score(
+    small_study, data, fits, model, scoring, expected
+):
+    y = (np.arange(100) % 4 == 0).astype(int)
+    results = small_study(model, data[0], y, scoring=scoring).results_
+    constants = results.set_index(["train_size", "split"])["constant_score"]
+
+    for fit in fits:
+        by_hand = expected(y[fit.train], y[fit.test])
+        assert constants[len(fit.train), fit.split] == pytest.approx(by_hand, nan_ok=True)
+
+
+def test_an_estimators_own_score_is_named_only_if_it_is_the_usual_one(small_study, data):
+    class Unusual(Ridge):
+        def score(self, X, y):
+            return 7.0
+
+    pipeline = make_pipeline(StandardScaler(), LogisticRegression())
+    studies = [small_study(model, *data, cv=1) for model in (pipeline, Ridge(), Unusual())]
+
+    assert [study.score_name_ for study in studies] == ["accuracy", "r2", "score"]
+    assert (studies[-1].results_["test_score"] == 7).all()
+    assert studies[-1].results_["constant_score"].isna().all()
 
 
 @pytest.mark.parametrize("container", [pd.DataFrame, pl.DataFrame, sparse.coo_array, list])
@@ -133,6 +173,22 @@ def test_the_progress_bar_counts_fits_and_shows_the_time_left(small_study, data,
 
 
 @pytest.mark.parametrize(
+    ("is_terminal", "n_draws"), [(True, range(100, 200)), (False, range(2, 14))]
+)
+def test_a_slow_study_redraws_its_bar_often_only_on_a_terminal(
+    small_study, data, capsys, monkeypatch, is_terminal, n_draws
+):
+    monkeypatch.setattr("tqdm.std.time", itertools.count(step=60).__next__)
+    monkeypatch.setattr("tqdm.tqdm.monitor_interval", 0)
+    monkeypatch.setattr("sys.stderr.isatty", lambda: is_terminal)
+    small_study(
+        MultinomialNB(), abs(data[0]), data[1], param_grid={"alpha": range(1, 21)}, verbose=True
+    )
+
+    assert capsys.readouterr().err.count("Fitting") in n_draws
+
+
+@pytest.mark.parametrize(
     ("options", "error", "message"),
     [
         ({"estimator": [Ridge()]}, TypeError, "no names. Pass a dict"),
@@ -147,6 +203,17 @@ def test_the_progress_bar_counts_fits_and_shows_the_time_left(small_study, data,
         ({"measures": {"coadaptation": {"n": 5}}}, TypeError, "does not take.*n_samples"),
         ({"measures": {"generalization_gap": {"metric": "loss"}}}, ValueError, "scoring="),
         ({"memory": True}, TypeError, "Pass a folder"),
+        ({"cv": 10**9}, ValueError, "at most 10,000 splits.* cv"),
+        ({"cv": ShuffleSplit(10**9)}, ValueError, "at most 10,000 splits"),
+        ({"cv": itertools.repeat(([0, 1], [2]))}, ValueError, "at most 10,000 splits"),
+        ({"train_sizes": np.linspace(0.1, 1, 100_000)}, ValueError, "at most 1,000 training sizes"),
+        ({"train_sizes": range(10**9)}, ValueError, "at most 1,000 training sizes"),
+        ({"param_grid": {"alpha": range(10**9)}}, ValueError, "at most 10,000 candidates"),
+        (
+            {"param_grid": {"alpha": range(200)}, "train_sizes": range(1, 80), "cv": 100},
+            ValueError,
+            "at most 1,000,000 fits",
+        ),
     ],
 )
 def test_bad_arguments_are_refused_before_any_fit(small_study, data, fits, options, error, message):
