@@ -10,6 +10,7 @@ from .._version import __version__
 from ..plotting import ComparisonDisplay, StudyDisplay
 from ._baselines import Baseline, pair_up
 from ._candidates import plain_value
+from ._forecast import forecast
 from ._overview import overview
 from ._verdicts import PairedScores
 
@@ -124,9 +125,7 @@ class Study:
         """
         if by not in ("candidate", "train_size"):
             raise ValueError(f"{by=} is not a comparison. Pass 'candidate' or 'train_size'.")
-        scores = PairedScores(
-            self.results_, self._column(metric), self.n_rows_, grouped=self.grouped_
-        )
+        scores = self._scores(metric)
         if by == "candidate":
             return scores.against(pair_up(self.results_, baseline))
         if baseline is not None:
@@ -135,6 +134,30 @@ class Study:
                 "the one before. Leave baseline out."
             )
         return scores.between_sizes()
+
+    def forecast(
+        self, train_sizes: int | Sequence[int], *, metric: str | None = None
+    ) -> pd.DataFrame:
+        """Estimate each candidate's test score with more training rows than were fitted.
+
+        The new rows must come from the same source as the old. The study needs a size from a
+        fifth to four fifths of its largest.
+
+        Parameters
+        ----------
+        train_sizes : int or list of int
+            Numbers of rows above the largest size fitted, up to eight times that.
+        metric : str, default=None
+            As in `compare`.
+
+        Returns
+        -------
+        DataFrame
+            `candidate`, `train_size`, the expected `score`, and a roughly 95% interval from
+            `ci_low` to `ci_high`. It allows for the luck of the rows at hand and for a wrong
+            shape of curve, and is NaN with a single split.
+        """
+        return forecast(self._scores(metric), train_sizes, self._name(metric))
 
     def plot_comparison(
         self,
@@ -164,14 +187,12 @@ class Study:
         """
         by = by or self._default_comparison()
         comparison = self.compare(baseline, by=by, metric=metric)
-        name = self._column(metric).removeprefix("test_")
-        if name == "score" and "constant_score" in self.results_:
+        if self._column(metric) == "test_score" and "constant_score" in self.results_:
             cells = self.results_.groupby(["candidate", "train_size"])
             leads = cells["test_score"].mean() - cells["constant_score"].mean()
             leads = comparison.join(leads.rename("lead"), on=["candidate", "train_size"])["lead"]
             comparison["constant"] = comparison["difference"] - leads
-        score_name = self.score_name_ if name == "score" else name
-        return ComparisonDisplay(comparison, score_name=score_name).plot(ax=ax)
+        return ComparisonDisplay(comparison, score_name=self._name(metric)).plot(ax=ax)
 
     def plot(
         self,
@@ -263,6 +284,15 @@ class Study:
                 "Pass one of those, or run the study again with it in scoring=."
             )
         return columns[metric]
+
+    def _name(self, metric: str | None) -> str:
+        name = self._column(metric).removeprefix("test_")
+        return self.score_name_ if name == "score" else name
+
+    def _scores(self, metric: str | None) -> PairedScores:
+        return PairedScores(
+            self.results_, self._column(metric), self.n_rows_, grouped=self.grouped_
+        )
 
     def _default_comparison(self) -> Literal["candidate", "train_size"]:
         return "candidate" if len(self.candidates_) > 1 else "train_size"

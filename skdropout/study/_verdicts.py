@@ -17,21 +17,25 @@ class PairedScores:
     """A column of a study's test scores, lined up by split."""
 
     def __init__(self, results: pd.DataFrame, column: str, n_rows: int, *, grouped: bool) -> None:
-        self._labels = list(results["candidate"].unique())
-        self._sizes = sorted(results["train_size"].unique())
+        self.labels = list(results["candidate"].unique())
+        self.sizes = sorted(results["train_size"].unique())
         scores = results.pivot(index="split", columns=["candidate", "train_size"], values=column)
-        cells = pd.MultiIndex.from_product([self._labels, self._sizes])
+        cells = pd.MultiIndex.from_product([self.labels, self.sizes])
         self._scores = dict(zip(cells, scores.reindex(columns=cells).to_numpy().T, strict=True))
         self._n_rows = n_rows
         self._grouped = grouped
         self._n_test = results["test_size"].mean()
+
+    def by_split(self, label: str, size: int) -> np.ndarray:
+        """Return a candidate's score in each split, with NaN where the fit failed."""
+        return self._scores[label, size]
 
     def against(self, baselines: dict[str, str]) -> pd.DataFrame:
         """Compare each of the candidates with its baseline, at each size."""
         rows = [
             (label, baseline, size, *self._judge((label, size), (baseline, size)))
             for label, baseline in baselines.items()
-            for size in self._sizes
+            for size in self.sizes
         ]
         return pd.DataFrame(rows, columns=_COLUMNS)
 
@@ -39,8 +43,8 @@ class PairedScores:
         """Compare each candidate at each size with itself at the size before."""
         rows = [
             (label, smaller, size, *self._judge((label, size), (label, smaller)))
-            for label in self._labels
-            for smaller, size in pairwise(self._sizes)
+            for label in self.labels
+            for smaller, size in pairwise(self.sizes)
         ]
         return pd.DataFrame(rows, columns=_COLUMNS)
 
@@ -49,13 +53,13 @@ class PairedScores:
         complete = np.isfinite(scores) & np.isfinite(reference_scores)
         differences = scores[complete] - reference_scores[complete]
         mean = differences.mean() if len(differences) else np.nan
-        half_width = self._half_width(differences, train_size=cell[1])
+        half_width = self.half_width(differences, train_size=cell[1])
         low, high = mean - half_width, mean + half_width
         verdict = "helps" if low > 0 else "hurts" if high < 0 else "unclear"
         return mean, low, high, len(differences), verdict
 
-    def _half_width(self, differences: np.ndarray, train_size: int) -> float:
-        """Return half of a 95% interval for the mean difference.
+    def half_width(self, differences: np.ndarray, train_size: int) -> float:
+        """Return half of a 95% interval for the mean of a value per split.
 
         The splits reuse rows, so their differences agree more than independent ones would. The
         second term, for shared test rows, is adapted from Nadeau and Bengio (2003), and is theirs
