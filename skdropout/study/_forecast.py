@@ -2,7 +2,7 @@
 
 The curve is `a - b / sqrt(rows)`, fitted mostly to the largest sizes. Fitting the exponent too
 lets the steep start of a curve dictate an early plateau. The constants were chosen on tables that
-the backtest, examples/benchmarks/forecasts.py, does not use.
+the backtest, examples/studies/forecasts.py, does not use.
 """
 
 from numbers import Integral
