@@ -87,7 +87,7 @@ def mean_change(log_ratios):
 
 
 def effect_of_dropout(studies):
-    """Tabulate the change in error that each rate brings, and the tables that it helps and hurts."""
+    """Tabulate each rate's change in error, and the tables that it helps and hurts."""
     verdicts = pd.concat(
         study.compare({"dropout": 0.0}).assign(table=name) for name, study in studies.items()
     )

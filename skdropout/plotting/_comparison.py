@@ -1,5 +1,6 @@
 """Paired differences and their verdicts against training size."""
 
+from dataclasses import KW_ONLY, dataclass
 from textwrap import fill
 from typing import Any, Self
 
@@ -23,6 +24,7 @@ _COLUMNS = ["candidate", "baseline", "train_size", "difference", "ci_low", "ci_h
 _TITLE_WIDTH = 42
 
 
+@dataclass(eq=False, repr=False)
 class ComparisonDisplay:
     """A panel per candidate: its gain over the baseline, the 95% interval and the verdict.
 
@@ -50,9 +52,9 @@ class ComparisonDisplay:
     'b'
     """
 
-    def __init__(self, comparison: pd.DataFrame, *, score_name: str = "score") -> None:
-        self.comparison = comparison
-        self.score_name = score_name
+    comparison: pd.DataFrame
+    _: KW_ONLY
+    score_name: str = "score"
 
     def plot(self, ax: Any = None) -> Self:
         """Draw the display, and return it.

@@ -61,18 +61,11 @@ class StudyDisplay:
     'Test accuracy'
     """
 
-    def __init__(
-        self,
-        results: pd.DataFrame,
-        columns: str | Sequence[str] = "test_score",
-        *,
-        score_name: str = "score",
-        color_by: str | None = None,
-    ) -> None:
-        self.results = results
-        self.columns = columns
-        self.score_name = score_name
-        self.color_by = color_by
+    results: pd.DataFrame
+    columns: str | Sequence[str] = "test_score"
+    _: KW_ONLY
+    score_name: str = "score"
+    color_by: str | None = None
 
     def plot(self, ax: Any = None) -> Self:
         """Draw the display, and return it.

@@ -17,7 +17,7 @@ from ._cache import Cache, Memory, cache_folder
 from ._candidates import ParamGrid, make_candidates
 from ._constant import constant_score
 from ._limits import check_count
-from ._readings import Measures, Readings, make_scorers, own_score, select_measures
+from ._readings import Measures, Readings, make_scorers, name_of_own_score, own_score, select_measures
 from ._schedule import run_trials
 from ._study import Study, make_table
 from ._subsets import count_rows, make_splits, make_strata, resolve_sizes
@@ -68,8 +68,8 @@ def learning_curve_study(
     measures : "all", list of str or dict, default="all"
         Which of "weight_norm", "sharpness", "sensitivity", "coadaptation" and "dropout_penalty"
         to take; () skips them all. A dict gives each its options, as in
-        `{"coadaptation": {"n_samples": 20}}`. They are left empty for estimators from other
-        libraries. The generalization gap costs nothing, and is always there.
+        `{"coadaptation": {"n_samples": 20}}`. They are left empty for a model that is not a
+        network. The generalization gap costs nothing, and is always there.
     cv : int, splitter or list of (train, test), default=10
         An integer is that many shuffled splits with 20% of the rows for testing, not K-fold.
         More splits narrow the intervals, up to the limit that the number of rows sets.
@@ -89,7 +89,7 @@ def learning_curve_study(
         None. None gives a new study each time, except with `memory`, where it means 0 so that
         the study can resume.
     verbose : bool, default=True
-        Whether to show a progress bar with the time left.
+        Whether to show a progress bar with the time left. Off a terminal it is rarely redrawn.
 
     Returns
     -------
@@ -141,6 +141,8 @@ def learning_curve_study(
     cache = Cache(folder, X, y, trials) if folder else None
     outcomes = run_trials(X, y, trials, cache=cache, n_jobs=n_jobs, verbose=verbose)
     _report_failures(outcomes)
+    if not (isinstance(measures, str) and measures == "all"):
+        _report_unmeasured(list(readings.measures), outcomes)
     results = _tabulate(trials, outcomes, _constant_scores(X, y, trials))
     return Study(results, n_rows=len(strata), grouped=groups is not None, score_name=score_name)
 
@@ -170,12 +172,23 @@ def _report_failures(outcomes: list[Outcome]) -> None:
     )
 
 
+def _report_unmeasured(measures: list[str], outcomes: list[Outcome]) -> None:
+    if measures and not any(o.error or measures[0] in o.values for o in outcomes):
+        warnings.warn(
+            f"{measures=} are left empty: no candidate is a network that they can read. They take "
+            "skdropout's estimators, skorch nets and scikit-learn's MLPs. Pass measures=().",
+            stacklevel=3,
+        )
+
+
 def _constant_scores(X: Any, y: Any, trials: list[Trial]) -> list[float]:
     """Score the best constant once per subset of rows, and return that for each trial."""
     scorer = trials[0].readings.scorers["score"]
-    if y is None or scorer is own_score:  # A model's own method cannot score a constant.
+    estimators = list({trial.candidate.label: trial.candidate.estimator for trial in trials}.values())
+    # A constant has only the usual `score`, which is no bar for a model with another.
+    if y is None or (scorer is own_score and not name_of_own_score(estimators)):
         return [np.nan] * len(trials)
-    classifying = any(is_classifier(trial.candidate.estimator) for trial in trials)
+    classifying = any(map(is_classifier, estimators))
     subsets = {(trial.split, len(trial.train)): trial for trial in trials}
     scores = {
         key: constant_score(

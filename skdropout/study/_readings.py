@@ -51,7 +51,7 @@ class Readings:
     def of(self, model: Any, rows: dict[str, Rows]) -> Iterator[tuple[str, Callable[[], float]]]:
         """Yield each column that applies to the model, with a function that computes it."""
         for name, scorer in self.scorers.items():
-            for side in _SIDES:
+            for side in rows:
                 yield f"{side}_{name}", partial(scorer, model, *rows[side])
         network = metrics.unwrap(model).model
         for column, attribute in _RECORDS.items():
@@ -59,15 +59,15 @@ class Readings:
                 yield column, partial(getattr, network, attribute)
         if isinstance(network, BaseDropoutEstimator):
             for name, options in self.measures.items():
-                measure = getattr(metrics, name)
-                yield name, partial(measure, model, *rows[_MEASURE_SIDES[name]], **options)
+                if (side := _MEASURE_SIDES[name]) in rows:
+                    yield name, partial(getattr(metrics, name), model, *rows[side], **options)
 
 
 def make_scorers(scoring: Any, estimators: list[Any]) -> tuple[str, dict[str, Any]]:
     """Return the main score's name, and the scorers by the suffix of their columns."""
-    if scoring is None and len(own := set(map(_name_of_own_score, estimators))) == 1:
-        scoring = own.pop()
-    if isinstance(scoring, Mapping):
+    if scoring is None:
+        named, scoring = {name_of_own_score(estimators) or "score": None}, [None]
+    elif isinstance(scoring, Mapping):
         named = dict(scoring)
     elif isinstance(scoring, list | tuple):
         named = {_scorer_name(scorer): scorer for scorer in scoring}
@@ -118,11 +118,14 @@ def _scorer_name(scorer: Any) -> str:
     return scorer if isinstance(scorer, str) else getattr(scorer, "__name__", "score")
 
 
-def _name_of_own_score(estimator: Any) -> str | None:
-    """Return the scorer that the estimator's `score` amounts to, if that is known."""
-    if isinstance(estimator, Pipeline):
-        return _name_of_own_score(estimator.steps[-1][1])
-    return _USUAL_SCORES.get(getattr(type(estimator), "score", None))
+def name_of_own_score(estimators: list[Any]) -> str | None:
+    """Return the scorer that every estimator's `score` amounts to, if that is known."""
+    names = set()
+    for estimator in estimators:
+        while isinstance(estimator, Pipeline):
+            estimator = estimator.steps[-1][1]
+        names.add(_USUAL_SCORES.get(getattr(type(estimator), "score", None)))
+    return names.pop() if len(names) == 1 else None
 
 
 def own_score(estimator: Any, *rows: Any) -> float:

@@ -1,8 +1,9 @@
 """Which rows each fit of a study trains and tests on."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import islice
 from numbers import Integral, Real
 from typing import Any
 
@@ -11,6 +12,7 @@ import pandas as pd
 from sklearn.model_selection import check_cv
 
 from ..data import Partition, hold_out, stratified_order
+from ._limits import MOST_SPLITS, check_count
 
 _TEST_FRACTION = 0.2
 _N_DEFAULT_SIZES = 6
@@ -42,13 +44,18 @@ def make_splits(cv: Any, X: Any, y: Any, groups: Any, strata: np.ndarray, seed: 
     if isinstance(cv, Integral):
         if cv < 1:
             raise ValueError(f"{cv=} gives no split. Pass the number of splits, as in cv=10.")
+        check_count(int(cv), "splits", "cv")
         group_codes = None if groups is None else _codes(groups)
         pairs: Iterable[Any] = (
             _test_split(strata, group_codes, np.random.default_rng([seed, index, 0]))
             for index in range(int(cv))
         )
     else:
+        if isinstance(cv, Iterator):  # It may be endless.
+            cv = list(islice(cv, MOST_SPLITS + 1))
         splitter = copy.copy(check_cv(cv, y, classifier=bool(strata.any())))
+        if hasattr(splitter, "get_n_splits"):
+            check_count(splitter.get_n_splits(X, y, groups), "splits", "cv")
         if getattr(splitter, "random_state", seed) is None:
             splitter.random_state = seed
         pairs = splitter.split(X, y, groups)

@@ -9,12 +9,14 @@ from sklearn import get_config
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
+from sklearn.utils.validation import has_fit_parameter
 
 from ..estimators import BaseDropoutEstimator
 from ._candidates import Candidate
 from ._readings import Readings, Rows
 from ._seeding import seeded_globals
 from ._subsets import count_rows
+from ._training_rows import training_rows
 
 
 @dataclass(frozen=True)
@@ -76,6 +78,13 @@ def _fit_and_read(X: Any, y: Any, trial: Trial) -> Outcome:
         return outcome
     outcome.values["fit_time"] = time.perf_counter() - start
 
+    try:
+        if (trained := training_rows(model, rows["train"], fit_params, trial.seed)) is not None:
+            rows["train"] = take_rows(X, y, trial.train[trained])
+    except Exception as error:
+        outcome.record_failure("training rows", error)
+        del rows["train"]
+
     for column, read in trial.readings.of(model, rows):
         try:
             outcome.values[column] = float(read())
@@ -93,7 +102,8 @@ def _name_for_groups(model: Any) -> str | None:
         name = _name_for_groups(step)
         is_routed = get_config()["enable_metadata_routing"]
         return f"{step_name}__{name}" if name and not is_routed else name
-    return "groups" if isinstance(model, BaseDropoutEstimator) else None
+    takes_groups = isinstance(model, BaseDropoutEstimator) or has_fit_parameter(model, "groups")
+    return "groups" if takes_groups else None
 
 
 def _is_per_row(value: Any, X: Any) -> bool:

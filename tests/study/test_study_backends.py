@@ -23,7 +23,7 @@ from skdropout import DropoutClassifier
 @pytest.fixture
 def table(small_study, data):
     def run(**options):
-        model = DropoutClassifier(hidden_layer_sizes=(8,), max_steps=40)
+        model = DropoutClassifier(hidden_layer_sizes=(8,), max_steps=40, weight_decay=0)
         study = small_study(model, *data, param_grid={"dropout": [0.0, 0.5]}, **options)
         return study.results_.drop(columns="fit_time")
 
@@ -74,6 +74,26 @@ def test_the_studys_seed_governs_a_skorch_net_and_spares_the_global_generators(s
         assert_frame_equal(table(), table(n_jobs=2), check_exact=True)
     assert torch.equal(torch.get_rng_state(), before[0])
     assert (np.random.get_state()[1] == before[1]).all()  # noqa: NPY002
+
+
+@pytest.mark.parametrize("train_split", [ValidSplit(5), ValidSplit(0.3), None])
+def test_a_skorch_nets_training_side_is_the_rows_it_trained_on(small_study, data, train_split):
+    seen, scored = set(), []
+
+    class Watched(NeuralNetClassifier):
+        def train_step(self, batch):
+            seen.update(batch[0][:, 0].tolist())
+            return super().train_step(batch)
+
+    def rows(model, X, y):
+        scored.append(set(X[:, 0].tolist()))
+        return 0
+
+    net = Watched(Module, max_epochs=1, train_split=train_split, verbose=0)
+    options = {"scoring": rows, "train_sizes": [40], "cv": 1, "measures": ()}
+    small_study(net, data[0].astype(np.float32), data[1], **options)
+
+    assert scored[0] == seen
 
 
 def test_dask_gives_the_sequential_table_though_the_worker_with_the_data_dies(table, tmp_path):

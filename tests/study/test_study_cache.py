@@ -57,7 +57,6 @@ def test_an_extended_study_fits_only_what_is_new(cached_study, fits):
         lambda X, y: {"y": 1 - y},
         lambda X, y: {"estimator": ExtraTreeClassifier(max_depth=2)},
         lambda X, y: {"scoring": "f1"},
-        lambda X, y: {"measures": {"coadaptation": {"n_samples": 5}}},
         lambda X, y: {"params": {"sample_weight": y + 1}},
         lambda X, y: {"groups": np.arange(100) // 5},
         lambda X, y: {"random_state": 1},
@@ -66,6 +65,14 @@ def test_an_extended_study_fits_only_what_is_new(cached_study, fits):
 def test_a_changed_input_is_fitted_again(cached_study, data, fits, change):
     cached_study()
     cached_study(**change(*data))
+
+    assert len(fits) == 12
+
+
+def test_a_measure_with_other_options_is_fitted_again(cached_study, fits):
+    network = skdropout.DropoutClassifier(hidden_layer_sizes=(4,), max_steps=5, weight_decay=0)
+    for n_samples in (2, 2, 3):
+        cached_study(estimator=network, measures={"coadaptation": {"n_samples": n_samples}})
 
     assert len(fits) == 12
 

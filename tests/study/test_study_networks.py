@@ -2,10 +2,13 @@
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose
 from sklearn import config_context
 from sklearn.base import clone
 from sklearn.compose import TransformedTargetRegressor
+from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -13,7 +16,7 @@ from skdropout import DropoutAutoencoder, DropoutClassifier, DropoutRegressor, m
 from skdropout.datasets import make_problem
 
 MEASURES = ["weight_norm", "sharpness", "sensitivity", "coadaptation", "dropout_penalty"]
-SMALL = {"hidden_layer_sizes": (8, 8), "max_steps": 40}
+SMALL = {"hidden_layer_sizes": (8, 8), "max_steps": 40, "weight_decay": 0.5}
 
 
 def test_every_number_equals_that_of_one_fit_by_hand(small_study, data, fits, monkeypatch):
@@ -35,6 +38,7 @@ def test_every_number_equals_that_of_one_fit_by_hand(small_study, data, fits, mo
             "train_score": by_hand.score(*train),
             "test_score": by_hand.score(*test),
             "n_updates": 40,
+            "weight_decay": 0.5,
             "generalization_gap": by_hand.score(*train) - by_hand.score(*test),
             "weight_norm": metrics.weight_norm(by_hand, *test),
             "sharpness": metrics.sharpness(by_hand, *train),
@@ -45,7 +49,62 @@ def test_every_number_equals_that_of_one_fit_by_hand(small_study, data, fits, mo
         assert row[list(expected)].to_dict() == expected
 
 
-def test_measures_are_empty_for_other_libraries_models(small_study, data):
+HOLDING_OUT = [{"nsdropout_p": 0.25}, {"early_stopping": True}]
+
+
+@pytest.mark.parametrize("holding_out", [*HOLDING_OUT, HOLDING_OUT[0] | HOLDING_OUT[1]])
+@pytest.mark.parametrize("case", ["bare", "nested", "search", "groups", "routed", "zeros", "X_val"])
+def test_the_gap_equals_the_gap_scorers_on_the_same_fit(small_study, data, holding_out, case):
+    X, y = data
+    settings = SMALL | holding_out | {"validation_fraction": 0.3, "learning_rate_init": 0.05}
+    network = DropoutRegressor(**settings)
+    pipeline = make_pipeline(StandardScaler(), network)
+    groups = {"groups": np.arange(100) // 4}
+    model, options = {
+        "bare": (DropoutClassifier(**settings), {}),
+        "nested": (TransformedTargetRegressor(pipeline, transformer=StandardScaler()), {}),
+        "search": (GridSearchCV(pipeline, {"dropoutregressor__dropout": [0.1]}, cv=2), {}),
+        "groups": (pipeline, groups),
+        "routed": (pipeline, groups),
+        "zeros": (
+            pipeline,
+            {"params": {"dropoutregressor__sample_weight": np.arange(100) % 3 > 0}},
+        ),
+        "X_val": (network, {"params": {"X_val": X[:9], "y_val": y[:9]}}),
+    }[case]
+    scoring = {"score": None, "gap": metrics.generalization_gap}
+    with config_context(enable_metadata_routing=case == "routed"):
+        study = small_study(model, X, y, scoring=scoring, measures=(), cv=1, **options)
+
+    assert_allclose(study.results_["generalization_gap"], study.results_["test_gap"], atol=1e-5)
+    assert_allclose(study.results_["train_gap"], 0, atol=1e-5)
+
+
+def test_dropping_one_unit_with_nsdropout_hardly_changes_the_sharpness(small_study):
+    X, y = load_digits(return_X_y=True)
+    model = DropoutClassifier(hidden_layer_sizes=(100,), max_steps=500, weight_decay=0)
+    options = {"train_sizes": [150], "cv": 1, "measures": "sharpness"}
+    study = small_study(model, X / 16, y, param_grid={"nsdropout_p": [0, 0.01]}, **options)
+    plain, masked = study.results_["sharpness"]
+
+    assert masked == pytest.approx(plain, rel=0.3)
+
+
+def test_the_table_has_the_decay_that_tuning_chose(small_study, data):
+    model = DropoutClassifier(hidden_layer_sizes=(8,))
+    scoring = {"accuracy": "accuracy", "decay": lambda model, X, y: model.weight_decay_}
+    results = small_study(model, *data, scoring=scoring, cv=1, measures=()).results_
+
+    assert results["weight_decay"].equals(results["test_decay"])
+    assert results["weight_decay"].max() > 0
+
+
+def test_asking_for_a_measure_that_no_candidate_has_is_reported(small_study, data):
+    with pytest.warns(UserWarning, match=r"\['sharpness'\] are left empty"):
+        small_study(LogisticRegression(), *data, measures=["sharpness"])
+
+
+def test_measures_are_empty_for_models_that_are_not_networks(small_study, data):
     models = {"network": DropoutClassifier(**SMALL), "linear": LogisticRegression()}
     results = small_study(models, *data, cv=1).results_.set_index("candidate")
 

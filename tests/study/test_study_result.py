@@ -234,7 +234,7 @@ def test_a_study_saved_in_format_1_still_opens():
     assert "Mean test accuracy" in repr(study)
 
 
-@pytest.mark.parametrize("name", ["format_1_networks"])
+@pytest.mark.parametrize("name", ["format_1_networks", "format_2_networks"])
 def test_a_saved_study_opens_whole_and_compares_as_it_did(name):
     study = pickle.loads((HERE / f"saved/{name}.pkl").read_bytes())
     verdicts = pd.concat([study.compare(), study.compare(by="train_size")])
