@@ -97,7 +97,7 @@ class StudyDisplay:
             panel_inches=PANEL_INCHES,
             margin_inches=legend_inches,
         )
-        lines = {}
+        lines: dict[str, Any] = {}
         for panels, column in zip(self.axes_.reshape(len(columns), -1), columns, strict=True):
             lines |= self._draw_reading(panels, column, facets, styles)
         if ax is None:

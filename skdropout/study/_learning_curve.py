@@ -17,7 +17,14 @@ from ._cache import Cache, Memory, cache_folder
 from ._candidates import ParamGrid, make_candidates
 from ._constant import constant_score
 from ._limits import check_count
-from ._readings import Measures, Readings, make_scorers, name_of_own_score, own_score, select_measures
+from ._readings import (
+    Measures,
+    Readings,
+    make_scorers,
+    name_of_own_score,
+    own_score,
+    select_measures,
+)
 from ._schedule import run_trials
 from ._study import Study, make_table
 from ._subsets import count_rows, make_splits, make_strata, resolve_sizes
@@ -184,7 +191,9 @@ def _report_unmeasured(measures: list[str], outcomes: list[Outcome]) -> None:
 def _constant_scores(X: Any, y: Any, trials: list[Trial]) -> list[float]:
     """Score the best constant once per subset of rows, and return that for each trial."""
     scorer = trials[0].readings.scorers["score"]
-    estimators = list({trial.candidate.label: trial.candidate.estimator for trial in trials}.values())
+    estimators = list(
+        {trial.candidate.label: trial.candidate.estimator for trial in trials}.values()
+    )
     # A constant has only the usual `score`, which is no bar for a model with another.
     if y is None or (scorer is own_score and not name_of_own_score(estimators)):
         return [np.nan] * len(trials)

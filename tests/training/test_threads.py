@@ -50,8 +50,9 @@ def fit_calling(action, width=8):
 
 
 def study_calling(action, n_jobs=2):
-    def scorer(*_):
-        action()
+    def scorer(model, *_):
+        if isinstance(model, Ridge):  # Not the constant, which the calling thread scores.
+            action()
         return 0.0
 
     with joblib.parallel_config("threading", n_jobs=n_jobs):
