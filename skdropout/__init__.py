@@ -3,7 +3,7 @@
 from . import datasets, inspection, metrics, plotting
 from ._version import __version__
 from .estimators import DropoutAutoencoder, DropoutClassifier, DropoutRegressor
-from .metrics import get_scorer, get_scorer_names, sample_predictions
+from .metrics import RecordTrainingScore, get_scorer, get_scorer_names, sample_predictions
 from .preprocessing import TableEncoder
 from .study import Study, learning_curve_study
 
@@ -11,6 +11,7 @@ __all__ = [
     "DropoutAutoencoder",
     "DropoutClassifier",
     "DropoutRegressor",
+    "RecordTrainingScore",
     "Study",
     "TableEncoder",
     "__version__",

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from ..data import Examples, seed_from
-from ..metrics import NumpyAdapter
+from ..metrics import own_network
 from ..network import ModelState, Network, forward, mask_factors
 
 _MEANINGS = {
@@ -54,15 +54,15 @@ def audit_label_leak(estimator: Any, X: Any, y: Any, *, random_state: Any = 0) -
     random_state : int or RandomState, default=0
         Seeds the shuffle.
     """
-    found = NumpyAdapter(estimator)
-    state = found.state
+    adapter = own_network(estimator)
+    model, state = adapter.found.model, adapter.state
     if not any(len(keep) > 1 for keep in state.masks.values()):
         raise ValueError(
-            f"This {type(found.model).__name__} has no mask per class, so no label can leak and "
+            f"This {type(model).__name__} has no mask per class, so no label can leak and "
             "its score is its real one. The audit is for a DropoutClassifier fitted with "
             "nsdropout_mode='per_class' and nsdropout_p above 0."
         )
-    examples = found.examples(X, y, None, "loss")
+    examples = adapter.examples(X, y, None, "loss")
     labels, _ = examples.targets_and_weights()
     shuffled = np.random.default_rng(seed_from(random_state)).permutation(len(labels))
     predicted = {
@@ -72,7 +72,7 @@ def audit_label_leak(estimator: Any, X: Any, y: Any, *, random_state: Any = 0) -
     }
     return LabelLeakAudit(
         pd.Series({name: np.mean(indices == labels) for name, indices in predicted.items()}),
-        pd.DataFrame({name: found.model.classes_[indices] for name, indices in predicted.items()}),
+        pd.DataFrame({name: model.classes_[indices] for name, indices in predicted.items()}),
     )
 
 

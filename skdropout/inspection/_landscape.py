@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..data import Examples, fraction
-from ..metrics import NumpyAdapter
-from ..network import Network, Passes, Rates
+from ..metrics import DenseAdapter, Sampling, dense_network
+from ..network import Network, Rates
 from ..plotting import LossProfileDisplay, LossSurfaceDisplay
 
 Position: TypeAlias = tuple[int, int, int]  # (layer, i, j) stands for coefs_[layer][i, j].
@@ -79,10 +79,10 @@ def loss_profile(
         the spread shrinks with more rows. All values share the masks, so the curve is smooth.
     random_state : int or RandomState, default=0
     """
-    model, passes = NumpyAdapter(estimator), Passes.of(dropout, n_samples, random_state)
-    state, examples = model.state, model.examples(X, y, sample_weight, "loss")
-    axis = _Axis.of(state.predictor(examples.dtype), weight, values, _N_PROFILE_VALUES)
-    losses = _sampled_losses(model, examples, [axis], passes)
+    model, sampling = dense_network(estimator), Sampling.of(dropout, n_samples, random_state)
+    examples = model.examples(X, y, sample_weight, "loss")
+    axis = _Axis.of(model.network(examples.dtype), weight, values, _N_PROFILE_VALUES)
+    losses = _sampled_losses(model, examples, [axis], sampling)
     spread = (losses - losses[:, :1]).std(axis=-1)  # Exactly 0 without dropout.
     return LossProfile(axis.values, losses.mean(axis=-1), spread, axis.fitted)
 
@@ -109,17 +109,17 @@ def loss_surface(
             f"{weights=} and {values=} must each be a pair, one per axis, as in "
             "weights=[(0, 0, 0), (0, 1, 0)], values=[np.linspace(-1, 1, 15)] * 2."
         )
-    model, passes = NumpyAdapter(estimator), Passes.of(dropout, n_samples, random_state)
-    state, examples = model.state, model.examples(X, y, sample_weight, "loss")
+    model, sampling = dense_network(estimator), Sampling.of(dropout, n_samples, random_state)
+    examples = model.examples(X, y, sample_weight, "loss")
     first, second = (
-        _Axis.of(state.predictor(examples.dtype), weight, its_values, _N_SURFACE_VALUES)
+        _Axis.of(model.network(examples.dtype), weight, its_values, _N_SURFACE_VALUES)
         for weight, its_values in zip(weights, values, strict=True)
     )
     if first.position == second.position:
         raise ValueError(
             f"{weights=} names one weight twice. Name two, or use loss_profile for one."
         )
-    losses = _sampled_losses(model, examples, [second, first], passes)
+    losses = _sampled_losses(model, examples, [second, first], sampling)
     return LossSurface(
         first.values, second.values, losses.mean(axis=-1), (first.fitted, second.fitted)
     )
@@ -185,13 +185,13 @@ def _is_position(position: Any, shapes: list[tuple[int, int]]) -> bool:
 
 
 def _sampled_losses(
-    model: NumpyAdapter, examples: Examples, axes: Sequence[_Axis], passes: Passes
+    model: DenseAdapter, examples: Examples, axes: Sequence[_Axis], sampling: Sampling
 ) -> np.ndarray:
     """The loss at each point of the axes' grid and, last, in each pass. Points share the masks."""
-    network = deepcopy(model.state.predictor(examples.dtype))
-    losses = np.empty([*(len(axis.values) for axis in axes), passes.n_samples])
+    network = deepcopy(model.network(examples.dtype))
+    losses = np.empty([*(len(axis.values) for axis in axes), sampling.n_samples])
     for point in np.ndindex(losses.shape[:-1]):
         for ((layer, i, j), values, _), index in zip(axes, point, strict=True):
             network.weights[layer][i, j] = values[index]
-        losses[point] = model.values_under_dropout(network, examples, "loss", passes)
+        losses[point] = model.scores_under_dropout(network, examples, "loss", sampling)
     return losses

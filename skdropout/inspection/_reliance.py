@@ -5,9 +5,8 @@ from numbers import Integral
 from typing import Any
 
 import numpy as np
-from sklearn.pipeline import Pipeline
 
-from ..metrics import METRIC, NumpyAdapter, unwrap
+from ..metrics import METRIC, dense_network, unwrap
 from ..network import Metric, evaluate
 
 
@@ -37,13 +36,13 @@ def score_without_features(
     metric : {"score", "loss", "roc_auc"}, default="score"
     """
     METRIC.check("metric", metric)
-    model = NumpyAdapter(estimator)
+    model = dense_network(estimator)
     examples = model.examples(X, y, sample_weight, metric)
     is_list = isinstance(features, Iterable) and not isinstance(features, str)
     kept = np.ones(examples.X.shape[1])
     for feature in features if is_list else [features]:  # type: ignore[union-attr]
         kept[_position(estimator, feature, len(kept))] = 0
-    network = model.state.predictor(examples.dtype).with_scaled_inputs({0: kept})
+    network = model.network(examples.dtype).with_scaled_inputs({0: kept})
     return evaluate(network, model.loss, examples, metric)
 
 
@@ -65,11 +64,10 @@ def _position(estimator: Any, feature: Any, n_features: int) -> int:
 
 
 def _feature_names(estimator: Any) -> list[str]:
-    model, wrappers = unwrap(estimator)
-    if hasattr(model, "feature_names_in_"):
-        return list(model.feature_names_in_)
+    found = unwrap(estimator)
+    if hasattr(found.model, "feature_names_in_"):
+        return list(found.model.feature_names_in_)
     names = None
-    for wrapper in wrappers:
-        if isinstance(wrapper, Pipeline) and len(wrapper) > 1:
-            names = wrapper[:-1].get_feature_names_out(names)
+    for transformer in found.transformers:
+        names = transformer.get_feature_names_out(names)
     return [] if names is None else list(names)

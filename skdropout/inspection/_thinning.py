@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ..metrics import NumpyAdapter
+from ..metrics import own_network
 
 if TYPE_CHECKING:
     import torch
@@ -18,7 +18,7 @@ def thinned_module(estimator: Any) -> "torch.nn.Sequential":
     """
     from ..nn import KeepFeatures, to_module
 
-    state = NumpyAdapter(estimator).state
+    state = own_network(estimator).state
     if any(len(keep) > 1 for keep in state.masks.values()):
         raise ValueError(
             "This model has a mask per class and predicts with their average, so the units that "

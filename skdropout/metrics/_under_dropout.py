@@ -4,10 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ..network import Metric, Passes, Rates
-from ._protocol import METRIC, deterioration, measurable
+from ..network import Metric, Rates
+from ._docs import with_shared_docs
+from .adapters import METRIC, Sampling, deterioration, measurable
 
 
+@with_shared_docs
 def score_drops(
     estimator: Any,
     X: Any,
@@ -19,17 +21,39 @@ def score_drops(
     n_samples: int = 100,
     random_state: Any = 0,
 ) -> np.ndarray:
-    """The score lost in each of `n_samples` passes with dropout on (Zhao, 2021, figure 6.2).
+    """The score lost in each pass with dropout on (Zhao, 2021, figure 6.2).
 
-    Their mean is `metrics.coadaptation`, whose parameters these are, and
-    `plotting.CoadaptationDisplay` draws them. In a pass each row has its own masks.
+    Their mean is `metrics.coadaptation`, and `plotting.CoadaptationDisplay` draws them.
+
+    Parameters
+    ----------
+    {estimator}
+    {X}
+    {y}
+    {sample_weight}
+    {metric}
+    dropout : float, sequence of floats or None, default=0.5
+        One rate for the hidden units, a rate per site, or None for the rates of training.
+    {n_samples}
+    {random_state}
+
+    Returns
+    -------
+    ndarray of shape (n_samples,)
+
+    Examples
+    --------
+    {fitted_model}
+    >>> score_drops(model, X, y, n_samples=20).shape
+    (20,)
     """
     METRIC.check("metric", metric)
-    passes = Passes.of(dropout, n_samples, random_state)
-    changes = measurable(estimator).changes_under_dropout(X, y, sample_weight, metric, passes)
+    sampling = Sampling.of(dropout, n_samples, random_state)
+    changes = measurable(estimator).changes_under_dropout(X, y, sample_weight, metric, sampling)
     return deterioration(changes, metric)
 
 
+@with_shared_docs
 def coadaptation(
     estimator: Any,
     X: Any,
@@ -43,14 +67,45 @@ def coadaptation(
 ) -> float:
     """The score, minus the mean score with units dropped at random (Zhao, 2021, section 6.1).
 
-    It is large when units are useful only together. `metric` is as in `generalization_gap`;
-    with "loss", the measure is the rise in loss.
+    It is large when units are useful only together.
+
+    Parameters
+    ----------
+    {estimator}
+    {X}
+    {y}
+    {sample_weight}
+    {metric}
+    dropout : float, sequence of floats or None, default=0.5
+        One rate for the hidden units, a rate per site, or None for the rates of training.
+    {n_samples}
+    {random_state}
+
+    Returns
+    -------
+    float
+        Positive if the model does worse under dropout.
+
+    Examples
+    --------
+    {fitted_model}
+    >>> coadaptation(model, X, y, dropout=0.8) > coadaptation(model, X, y, dropout=0.2)
+    True
     """
-    options: Any = {"dropout": dropout, "n_samples": n_samples, "random_state": random_state}
-    drops = score_drops(estimator, X, y, sample_weight=sample_weight, metric=metric, **options)
+    drops = score_drops(
+        estimator,
+        X,
+        y,
+        sample_weight=sample_weight,
+        metric=metric,
+        dropout=dropout,
+        n_samples=n_samples,
+        random_state=random_state,
+    )
     return float(drops.mean())
 
 
+@with_shared_docs
 def dropout_penalty(
     estimator: Any,
     X: Any,
@@ -63,38 +118,35 @@ def dropout_penalty(
 ) -> float:
     """The mean loss under dropout, minus the loss without (Zhao, 2021, section 4.1).
 
-    `dropout=None` means the rates of training, so a model trained without dropout gets 0.
-    """
-    model, passes = measurable(estimator), Passes.of(dropout, n_samples, random_state)
-    return float(model.changes_under_dropout(X, y, sample_weight, "loss", passes).mean())
-
-
-def sample_predictions(
-    estimator: Any,
-    X: Any,
-    *,
-    n_samples: int = 100,
-    dropout: Rates | None = None,
-    random_state: Any = None,
-) -> np.ndarray:
-    """Predict repeatedly with dropout left on (Gal and Ghahramani, 2016).
-
-    The spread of the samples is the model's uncertainty about its own weights. It leaves out
-    the noise in the targets, so it is far narrower than a prediction interval.
-
     Parameters
     ----------
-    estimator : fitted estimator
-        A skdropout estimator, or a pipeline, search or target transformer that ends in one.
-    X : array-like of shape (n_rows, n_features)
-    n_samples : int, default=100
+    {estimator}
+    {X}
+    {y}
+    {sample_weight}
     dropout : float or sequence of floats, default=None
-        The rates to sample at. None means those that the model was trained with.
-    random_state : int or RandomState, default=None
+        None means the rates of training, so a model trained without dropout gets 0. For a skorch
+        net, those are its module's own dropout.
+    {n_samples}
+    {random_state}
 
     Returns
     -------
-    ndarray of shape (n_samples, n_rows, ...)
-        Each sample is shaped as `predict_proba` of a classifier, or else as `predict`.
+    float
+
+    Examples
+    --------
+    {fitted_model}
+    >>> dropout_penalty(model, X[::2], y[::2]) > 0
+    True
     """
-    return measurable(estimator).sample_predictions(X, Passes.of(dropout, n_samples, random_state))
+    return coadaptation(
+        estimator,
+        X,
+        y,
+        sample_weight=sample_weight,
+        metric="loss",
+        dropout=dropout,
+        n_samples=n_samples,
+        random_state=random_state,
+    )

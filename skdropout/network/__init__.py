@@ -4,8 +4,16 @@
 from ._architecture import Architecture, Rates
 from ._forward import ACTIVATIONS, Network, check_outputs, forward
 from ._losses import LOSSES, CrossEntropy, Loss
-from ._noise import Passes, sample_outputs
-from ._nsdropout import Activity, Masks, choose_masks, mask_factors, masks_suit, units_to_keep
+from ._noise import sample_outputs
+from ._nsdropout import (
+    Activity,
+    Masks,
+    choose_masks,
+    mask_factors,
+    masks_suit,
+    n_dropped,
+    units_to_keep,
+)
 from ._saved import FORMAT_VERSION, from_record, to_record
 from ._scores import Metric, Tally, evaluate
 from ._state import ModelState

@@ -1,5 +1,8 @@
-"""torch layers. Importing this package imports torch."""
+"""NSDropout for your own torch modules. Importing this package imports torch."""
+# ruff: noqa: F401
 
+from ._choose_masks import ChooseMasks
 from ._module import KeepFeatures, to_module
+from ._nsdropout import NSDropout
 
-__all__ = ["KeepFeatures", "to_module"]
+__all__ = ["ChooseMasks", "NSDropout"]

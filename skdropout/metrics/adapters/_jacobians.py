@@ -6,8 +6,8 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from ..data import Examples, Matrix
-from ..network import ACTIVATIONS, Loss, Network, forward
+from ...data import Examples, Matrix
+from ...network import ACTIVATIONS, Loss, Network, forward
 
 _NARROWING_THAT_REPAYS_QR = 8
 
