@@ -1,7 +1,7 @@
 """Backward passes for all of a network's outputs at once."""
 
-from collections import deque
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -10,21 +10,23 @@ from ...data import Examples, Matrix
 from ...network import ACTIVATIONS, Loss, Network, forward
 
 _NARROWING_THAT_REPAYS_QR = 8
+_VALUES_IN_CACHE, _VECTORS_FOR_FAST_PRODUCTS = 2**16, 256
 
 
 def hessian_traces(network: Network, loss: Loss, examples: Examples) -> np.ndarray:
     """The trace of each layer's block of the mean loss's Gauss-Newton matrix."""
     backward, traces, total_weight = Backward(network, loss), np.zeros(len(network.weights)), 0.0
-    for chunk in examples.chunks(backward.values_per_row):
+    for chunk in examples.chunks(network.widest_layer):
         *sites, outputs = forward(network, chunk.x)
         # In float32, 1 - p would be lost for confident rows.
         diagonal, centre = loss.hessian(outputs.astype(np.float64))
         output_trace = (diagonal if centre is None else diagonal - centre**2).sum(axis=1)
         # Weighted by the diagonal, the directions' outer products sum to the loss's Hessian.
         curvatures = diagonal.flat[0] if loss.is_quadratic else diagonal
-        hidden = backward.gradients(sites, centre, stop=1)
-        hidden_traces = [backward.weighted_squares(gradients, curvatures) for gradients in hidden]
-        layer_traces = [*reversed(hidden_traces), output_trace]
+        layer_traces = [
+            *backward.squares(sites, centre, curvatures, range(1, len(sites))),
+            output_trace,
+        ]
         for layer, (inputs, trace) in enumerate(zip(sites, layer_traces, strict=True)):
             traces[layer] += chunk.sample_weight @ (squared_norms(inputs) * trace)
         total_weight += chunk.sample_weight.sum()
@@ -36,12 +38,12 @@ def mean_jacobian_norm(network: Network, loss: Loss, examples: Examples) -> floa
     first, *later = network.weights
     backward = Backward(network._replace(weights=[compressed(first), *later]), loss)
     total, total_weight = 0.0, 0.0
-    for chunk in examples.chunks(backward.values_per_row):
+    for chunk in examples.chunks(network.widest_layer):
         *sites, outputs = forward(network, chunk.x)
         outputs = outputs.astype(np.float64)
         centre, slopes = loss.hessian(outputs).centre, loss.slopes(outputs)
-        [jacobians] = deque(backward.gradients(sites, centre, stop=0), maxlen=1)
-        total += chunk.sample_weight @ np.sqrt(backward.weighted_squares(jacobians, slopes**2))
+        [squares] = backward.squares(sites, centre, slopes**2, range(1))
+        total += chunk.sample_weight @ np.sqrt(squares)
         total_weight += chunk.sample_weight.sum()
     return float(total / total_weight)
 
@@ -76,24 +78,37 @@ class Backward:
         )
         hidden_width = max((len(bias) for bias in network.biases[:-1]), default=0)
         widest_gradient = max(hidden_width, self.directions.shape[1])
-        self.values_per_row = max(len(self.directions) * widest_gradient, network.widest_layer)
+        n_vectors = max(_VALUES_IN_CACHE // widest_gradient, _VECTORS_FOR_FAST_PRODUCTS)
+        self.rows_at_once = max(1, n_vectors // len(self.directions))
 
-    def weighted_squares(self, gradients: np.ndarray, factors: np.ndarray | float) -> np.ndarray:
-        """For each row, the sum over the directions of factor times squared length."""
-        return self.scale**2 * (factors * squared_norms(gradients)).sum(axis=1)
+    def squares(
+        self, sites: list[Matrix], centre: np.ndarray | None, factors: Any, wanted: range
+    ) -> np.ndarray:
+        """By wanted site and row, the sum over directions of factor times squared gradient."""
+        n_rows = sites[0].shape[0]
+        squares = np.empty((len(wanted), n_rows))
+        for start in range(0, n_rows, self.rows_at_once):
+            rows = slice(start, min(start + self.rows_at_once, n_rows))
+            its_factors = factors[rows] if np.ndim(factors) else factors
+            for site, gradients in self._gradients(sites, centre, rows, stop=wanted.start):
+                if site in wanted:
+                    squares[site - wanted.start, rows] = (
+                        its_factors * squared_norms(gradients)
+                    ).sum(axis=1)
+        return self.scale**2 * squares
 
-    def gradients(
-        self, sites: list[Matrix], centre: np.ndarray | None, *, stop: int
-    ) -> Iterator[np.ndarray]:
-        """Yield the gradients before the activation of each site, from the last down to `stop`.
+    def _gradients(
+        self, sites: list[Matrix], centre: np.ndarray | None, rows: slice, *, stop: int
+    ) -> Iterator[tuple[int, np.ndarray]]:
+        """Yield each site, from the last down to `stop`, with the gradients before its activation.
 
-        Each has shape (rows, directions, width), and is meant for `weighted_squares`.
+        They have shape (rows, directions, width).
         """
         weights, _, activations = self.network
         last = len(sites) - 1
         for site in range(last, stop - 1, -1):
             if site == last:
-                gradients = self._at_last_site(sites[0].shape[0], centre)
+                gradients = self._at_last_site(rows, centre)
             else:
                 n_rows, n_directions, width = gradients.shape
                 if self.loss.is_quadratic and n_directions >= _NARROWING_THAT_REPAYS_QR * width:
@@ -101,15 +116,15 @@ class Backward:
                 flat = gradients.reshape(-1, width) @ weights[site].T
                 gradients = flat.reshape(n_rows, -1, flat.shape[1])
             if site > 0:
-                slopes = ACTIVATIONS[activations[site - 1]].slope_at_output(sites[site])
+                slopes = ACTIVATIONS[activations[site - 1]].slope_at_output(sites[site][rows])
                 gradients *= slopes.astype(gradients.dtype, copy=False)[:, None]
-            yield gradients
+            yield site, gradients
 
-    def _at_last_site(self, n_rows: int, centre: np.ndarray | None) -> np.ndarray:
-        directions = self.directions
+    def _at_last_site(self, rows: slice, centre: np.ndarray | None) -> np.ndarray:
+        directions, n_rows = self.directions, rows.stop - rows.start
         if centre is None:
             return np.tile(directions, (n_rows, 1, 1))
-        means, likeliest = centre @ directions, centre.argmax(axis=1)
+        means, likeliest = centre[rows] @ directions, centre[rows].argmax(axis=1)
         gradients = directions - means.astype(directions.dtype)[:, None]
         # The likeliest class's direction may all but equal the mean, so it needs float64.
         gradients[np.arange(n_rows), likeliest] = directions[likeliest] - means
