@@ -1,7 +1,7 @@
 """Looking inside a fitted network: its loss landscape, what it relies on, and NSDropout's masks.
 
-Like the measures, each function takes a skdropout estimator, or a fitted pipeline, search or
-target transformer that ends in one, and works on the features and targets that reach the network.
+Like the measures, each function sees through pipelines, searches and other wrappers, and works on
+the features and targets that reach the network.
 """
 
 from ..metrics import score_drops

@@ -28,6 +28,13 @@ class LabelLeakAudit:
         rows whose labels are unknown.
     predictions : DataFrame
         A column of predicted labels per protocol, in the order of `y`.
+
+    Examples
+    --------
+    >>> predictions = pd.DataFrame({"leaked": [0, 1], "leaked_shuffled": [0, 1], "label_free": 0})
+    >>> audit = LabelLeakAudit(predictions.eq([0, 1], axis=0).mean(), predictions)
+    >>> audit.accuracy.to_dict()
+    {'leaked': 1.0, 'leaked_shuffled': 1.0, 'label_free': 0.5}
     """
 
     accuracy: pd.Series
@@ -53,6 +60,23 @@ def audit_label_leak(estimator: Any, X: Any, y: Any, *, random_state: Any = 0) -
         Test rows and their labels.
     random_state : int or RandomState, default=0
         Seeds the shuffle.
+
+    Returns
+    -------
+    LabelLeakAudit
+
+    Examples
+    --------
+    >>> import warnings
+    >>> from sklearn.datasets import load_iris
+    >>> from skdropout import DropoutClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = DropoutClassifier(nsdropout_p=0.5, nsdropout_mode="per_class", weight_decay=0)
+    >>> with warnings.catch_warnings(action="ignore"):  # fit warns that this mode predicts badly.
+    ...     model = model.set_params(max_steps=200, random_state=0).fit(X[::2], y[::2])
+    >>> accuracy = audit_label_leak(model, X[1::2], y[1::2]).accuracy
+    >>> bool(accuracy["leaked"] > accuracy["label_free"])
+    True
     """
     adapter = own_network(estimator)
     model, state = adapter.found.model, adapter.state

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..data import Examples, fraction
-from ..metrics import DenseAdapter, Sampling, dense_network
+from ..metrics import DenseAdapter, Sampling, dense_network, with_shared_docs
 from ..network import Network, Rates
 from ..plotting import LossProfileDisplay, LossSurfaceDisplay
 
@@ -20,7 +20,22 @@ _N_PROFILE_VALUES, _N_SURFACE_VALUES = 41, 15
 
 
 class LossProfile(NamedTuple):
-    """At each of a weight's `values`, the mean `loss` over the masks and its standard deviation."""
+    """What `loss_profile` found.
+
+    Attributes
+    ----------
+    values : ndarray of shape (n_values,)
+        The values that the weight took.
+    loss, spread : ndarray of shape (n_values,)
+        At each, the mean loss over the passes, and its standard deviation.
+    fitted_weight : float
+        The weight's own value.
+
+    Examples
+    --------
+    >>> values = np.linspace(-1, 1, 9)
+    >>> display = LossProfile(values, values**2, np.full(9, 0.1), fitted_weight=0.0).plot()
+    """
 
     values: np.ndarray
     loss: np.ndarray
@@ -28,14 +43,35 @@ class LossProfile(NamedTuple):
     fitted_weight: float
 
     def plot(self, ax: Any = None) -> LossProfileDisplay:
-        """Draw on the given axes, or on a new figure."""
+        """Draw it, and return the display.
+
+        Parameters
+        ----------
+        ax : Axes, default=None
+            None makes a new figure.
+        """
         return LossProfileDisplay(
             self.values, self.loss, self.spread, fitted_weight=self.fitted_weight
         ).plot(ax)
 
 
 class LossSurface(NamedTuple):
-    """`loss[i, j]` is the mean over the masks, with the two weights at `x[j]` and `y[i]`."""
+    """What `loss_surface` found.
+
+    Attributes
+    ----------
+    x, y : ndarray
+        The values that the first and the second weight took.
+    loss : ndarray of shape (len(y), len(x))
+        `loss[i, j]` is the mean over the passes, with the two weights at `x[j]` and `y[i]`.
+    fitted_weights : (float, float)
+        The weights' own values.
+
+    Examples
+    --------
+    >>> x = np.linspace(-1, 1, 9)
+    >>> display = LossSurface(x, x, np.add.outer(x**2, x**2), fitted_weights=(0.0, 0.0)).plot()
+    """
 
     x: np.ndarray
     y: np.ndarray
@@ -43,11 +79,18 @@ class LossSurface(NamedTuple):
     fitted_weights: tuple[float, float]
 
     def plot(self, ax: Any = None) -> LossSurfaceDisplay:
-        """Draw on the given axes, or on a new figure."""
+        """Draw it, and return the display.
+
+        Parameters
+        ----------
+        ax : Axes, default=None
+            None makes a new figure.
+        """
         display = LossSurfaceDisplay(self.x, self.y, self.loss, fitted_weights=self.fitted_weights)
         return display.plot(ax)
 
 
+@with_shared_docs
 def loss_profile(
     estimator: Any,
     X: Any,
@@ -64,20 +107,30 @@ def loss_profile(
 
     Parameters
     ----------
-    estimator : fitted estimator
+    {dense_estimator}
     X, y : array-like
         The rows to take the loss on; the thesis uses the training rows.
     weight : (layer, i, j)
         The weight `coefs_[layer][i, j]`.
     values : array-like of shape (n_values,), default=None
         None is 41 values around zero, out to three times the layer's largest weight.
-    sample_weight : array-like of shape (n_rows,), default=None
+    {sample_weight}
     dropout : float or sequence of floats, default=None
         None means the rates of training, and 0 gives the plain loss.
     n_samples : int, default=100
         Passes over the rows per value. In a pass each row has its own masks, as in training, so
         the spread shrinks with more rows. All values share the masks, so the curve is smooth.
-    random_state : int or RandomState, default=0
+    {random_state}
+
+    Returns
+    -------
+    LossProfile
+
+    Examples
+    --------
+    {fitted_model}
+    >>> loss_profile(model, X, y, weight=(0, 2, 0), n_samples=5).loss.shape
+    (41,)
     """
     model, sampling = dense_network(estimator), Sampling.of(dropout, n_samples, random_state)
     examples = model.examples(X, y, sample_weight, "loss")
@@ -87,6 +140,7 @@ def loss_profile(
     return LossProfile(axis.values, losses.mean(axis=-1), spread, axis.fitted)
 
 
+@with_shared_docs
 def loss_surface(
     estimator: Any,
     X: Any,
@@ -101,8 +155,31 @@ def loss_surface(
 ) -> LossSurface:
     """The loss under dropout over the plane of two weights.
 
-    The parameters are those of `loss_profile`, but `weights` and `values` are pairs, and None
-    stands for 15 values. Every point of the grid costs `n_samples` passes over the rows.
+    Parameters
+    ----------
+    {dense_estimator}
+    X, y : array-like
+        The rows to take the loss on.
+    weights : pair of (layer, i, j)
+        Each names the weight `coefs_[layer][i, j]`.
+    values : pair of array-likes, default=(None, None)
+        The values of each. None is 15 around zero, out to three times the layer's largest weight.
+    {sample_weight}
+    dropout : float or sequence of floats, default=None
+        None means the rates of training, and 0 gives the plain loss.
+    n_samples : int, default=20
+        Passes over the rows at every point of the grid. All points share the masks.
+    {random_state}
+
+    Returns
+    -------
+    LossSurface
+
+    Examples
+    --------
+    {fitted_model}
+    >>> loss_surface(model, X, y, weights=[(0, 2, 0), (0, 3, 0)], n_samples=2).loss.shape
+    (15, 15)
     """
     if not all(np.iterable(pair) and len(pair) == 2 for pair in (weights, values)):
         raise ValueError(
@@ -134,8 +211,21 @@ def expected_under_dropout(
 ) -> np.ndarray:
     """The exact mean of `function(x, y)` when each argument is dropped (Zhao's equation 5.2).
 
-    `x` and `y` are broadcast together, and `function` takes two arrays of that shape.
+    Parameters
+    ----------
+    function : callable
+        Takes two arrays of one shape.
+    x, y : array-like
+        They are broadcast together.
+    dropout : float
+        The chance that each is set to zero. Otherwise it is divided by `1 - dropout`.
 
+    Returns
+    -------
+    ndarray
+
+    Examples
+    --------
     >>> expected_under_dropout(lambda x, y: (x + y) ** 2, [1, 2], 1, dropout=0.5)
     array([ 6., 14.])
     """

@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..metrics import METRIC, dense_network, unwrap
+from ..metrics import METRIC, dense_network, unwrap, with_shared_docs
 from ..network import Metric, evaluate
 
 
+@with_shared_docs
 def score_without_features(
     estimator: Any,
     X: Any,
@@ -26,14 +27,26 @@ def score_without_features(
 
     Parameters
     ----------
-    estimator : fitted estimator
+    {dense_estimator}
     X, y : array-like
         With all the features.
     features : int, str or list of them
         Positions or names among the features *as they reach the network*: in a pipeline, those
         of `pipeline[:-1].get_feature_names_out()`.
-    sample_weight : array-like of shape (n_rows,), default=None
-    metric : {"score", "loss", "roc_auc"}, default="score"
+    {sample_weight}
+    {metric}
+
+    Returns
+    -------
+    float
+
+    Examples
+    --------
+    The petals tell the species apart.
+
+    {fitted_model}
+    >>> score_without_features(model, X, y, features=[2, 3]) < model.score(X, y)
+    True
     """
     METRIC.check("metric", metric)
     model = dense_network(estimator)

@@ -15,6 +15,24 @@ def thinned_module(estimator: Any) -> "torch.nn.Sequential":
 
     Like `module_`, it is the network alone, without a pipeline's other steps. It holds stock torch
     layers, and if NSDropout dropped features, a first one that picks out the rest.
+
+    Parameters
+    ----------
+    estimator : fitted estimator
+        A plain skdropout estimator, or a pipeline, search or other wrapper that ends in one.
+
+    Returns
+    -------
+    torch.nn.Sequential
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> from skdropout import DropoutClassifier
+    >>> model = DropoutClassifier(hidden_layer_sizes=(32,), nsdropout_p=0.25, weight_decay=0)
+    >>> model = model.set_params(max_steps=200).fit(*load_iris(return_X_y=True))
+    >>> thinned_module(model)[-1].in_features
+    24
     """
     from ..nn import KeepFeatures, to_module
 

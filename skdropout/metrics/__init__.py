@@ -8,6 +8,7 @@ features and targets that reach it.
 
 from ._autoencoder import anomaly_roc_auc, denoising_error
 from ._complexity import sensitivity, sharpness, weight_norm
+from ._docs import with_shared_docs
 from ._gap import generalization_gap
 from ._monte_carlo import sample_predictions
 from ._recording import RecordTrainingScore
@@ -20,6 +21,7 @@ from .adapters import (
     Sampling,
     dense_network,
     is_measurable,
+    is_skorch_net,
     own_network,
     unwrap,
 )

@@ -10,6 +10,9 @@ _PARTS = {
     "estimator": """estimator : fitted estimator
     A skdropout estimator, a skorch net or one of scikit-learn's MLPs, or a pipeline, search or
     other wrapper that ends in one.""",
+    "dense_estimator": """estimator : fitted estimator
+    A plain skdropout estimator or one of scikit-learn's MLPs, or a pipeline, search or other
+    wrapper that ends in one.""",
     "X": """X : array-like of shape (n_rows, ...)
     Rows, as `estimator` takes them.""",
     "y": """y : array-like of shape (n_rows, ...), default=None

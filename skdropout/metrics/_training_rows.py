@@ -1,44 +1,59 @@
 """Which of the rows that a model was given reached a gradient."""
 
 from collections.abc import Mapping
-from inspect import signature
 from typing import Any
 
 import numpy as np
-from sklearn.compose import TransformedTargetRegressor
+from sklearn import get_config
+from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 
-from ..estimators import BaseDropoutEstimator
-from .adapters import Recorder, is_sampler, is_skorch_net, unwrap
+from .adapters import is_sampler, is_skorch_net, unwrap
 
 
 def training_rows(
     estimator: Any, X: Any, y: Any, fit_params: Mapping[str, Any]
 ) -> np.ndarray | None:
-    """Their positions in `X`, given the arguments of `fit`; None if all did, or if it is unknown.
+    """Their positions in `X`, given the arguments of `fit`; None if the model cannot tell.
 
-    It is known for skdropout's estimators, and for skorch nets whose `train_split` repeats, unless
-    a sampler or another wrapper's own split comes first.
+    skdropout's estimators can, and so can a skorch net whose `train_split` repeats.
     """
     found = unwrap(estimator)
     model = found.model
-    if not all(map(_passes_rows_on, found.wrappers)):
+    can_tell = hasattr(model, "training_rows") or is_skorch_net(model)
+    if not can_tell or any(map(_trains_on_other_rows, found.wrappers)):
         return None
-    if isinstance(model, BaseDropoutEstimator):
-        accepted = signature(model.training_rows).parameters
-        given = {name.rpartition("__")[2]: value for name, value in fit_params.items()}
-        given = {name: value for name, value in given.items() if name in accepted}
-        return model.training_rows(found.transform(X), found.transform_targets(y), **given)
-    if is_skorch_net(model) and model.train_split:
-        y = None if y is None else np.asarray(found.transform_targets(y))
-        train, _ = model.get_split_datasets(found.transform(X), y)
-        return np.sort(train.indices) if hasattr(train, "indices") else None
-    return None
+    X, y = found.transform(X), found.transform_targets(y)
+    if is_skorch_net(model):
+        train, _ = model.get_split_datasets(X, y)
+        return None if train is X else getattr(train, "indices", None)
+
+    given = _arguments_received(found.wrappers, fit_params)
+    # Only the presence of validation rows affects the split, so these stand in for them.
+    validation = {} if given.get("X_val") is None else {"X_val": X, "y_val": y}
+    weights, groups = given.get("sample_weight"), given.get("groups")
+    return np.asarray(model.training_rows(X, y, weights, groups=groups, **validation))
 
 
-def _passes_rows_on(wrapper: Any) -> bool:
+def _trains_on_other_rows(wrapper: Any) -> bool:
     if isinstance(wrapper, Pipeline):
-        return not any(is_sampler(step) for _, step in wrapper.steps)
-    return isinstance(wrapper, TransformedTargetRegressor | Recorder) or hasattr(
-        wrapper, "best_estimator_"
-    )
+        return any(is_sampler(step) for _, step in wrapper.steps)
+    # A threshold classifier may keep the model of one of its splits, or one fitted elsewhere.
+    return isinstance(wrapper, FrozenEstimator) or getattr(wrapper, "refit", True) is False
+
+
+def _arguments_received(wrappers: list[Any], fit_params: Mapping[str, Any]) -> Mapping[str, Any]:
+    """Follow the arguments of `fit` through the wrappers, from the outside in."""
+    if get_config()["enable_metadata_routing"]:
+        return fit_params
+    for wrapper in wrappers:
+        if isinstance(wrapper, Pipeline):
+            prefix = f"{wrapper.steps[-1][0]}__"
+            fit_params = {
+                name.removeprefix(prefix): value
+                for name, value in fit_params.items()
+                if name.startswith(prefix)
+            }
+        elif hasattr(wrapper, "best_estimator_"):  # A search keeps the groups for its splitter.
+            fit_params = {**fit_params, "groups": None}
+    return fit_params
