@@ -15,7 +15,9 @@ from skdropout import DropoutClassifier, get_scorer
 X, y = load_digits(return_X_y=True)
 X_train, X_test, y_train, y_test = train_test_split(X, y, stratify=y, random_state=0)
 
-network = DropoutClassifier(hidden_layer_sizes=(64, 64), max_steps=1000, random_state=0)
+network = DropoutClassifier(
+    hidden_layer_sizes=(64, 64), max_steps=1000, weight_decay=0, random_state=0
+)
 model = make_pipeline(MinMaxScaler(), network)
 folds = StratifiedKFold(5, shuffle=True, random_state=0)
 

@@ -53,6 +53,8 @@ class Reference:
         outputs = self.sites(x, factors)[-1]
         if self.task in ("binary", "multiclass"):
             return outputs.softmax(-1)
+        if self.task == "poisson":
+            return outputs.exp()
         return outputs.sigmoid() if self.task == "multilabel" else outputs
 
     def all_masks(self, rates):
@@ -75,6 +77,11 @@ class Reference:
             targets = targets.lerp(torch.full_like(targets, 0.5), smoothing)
             return functional.binary_cross_entropy_with_logits(
                 outputs, targets, reduction="none"
+            ).mean(-1)
+        if self.task == "poisson":
+            saturated = targets - torch.xlogy(targets, targets)
+            return (
+                functional.poisson_nll_loss(outputs, targets, reduction="none") - saturated
             ).mean(-1)
         return (outputs - targets).square().mean(-1)
 

@@ -1,5 +1,6 @@
 """Small seeded problems and networks, whose settings do not follow the library's defaults."""
 
+from functools import partial
 from typing import NamedTuple
 from unittest.mock import patch
 
@@ -14,10 +15,11 @@ ESTIMATORS = {
     "multilabel": DropoutClassifier,
     "regression": DropoutRegressor,
     "multioutput": DropoutRegressor,
+    "poisson": partial(DropoutRegressor, loss="poisson"),
     "reconstruction": DropoutAutoencoder,
 }
 TASKS = list(ESTIMATORS)
-ONE_TASK_PER_LOSS = ["multiclass", "multilabel", "multioutput", "reconstruction"]
+ONE_TASK_PER_LOSS = ["multiclass", "multilabel", "multioutput", "poisson", "reconstruction"]
 ONE_TASK_PER_ESTIMATOR = ["multiclass", "regression", "reconstruction"]
 ACTIVATIONS = ["relu", "tanh", "logistic", "identity"]
 ENGINES = ["compiled", "torch"]
@@ -25,6 +27,7 @@ ENGINES = ["compiled", "torch"]
 SETTINGS = {
     "hidden_layer_sizes": (9, 5),
     "activation": "relu",
+    "scale_features": False,
     "dropout": 0.0,
     "weight_decay": 0.0,
     "label_smoothing": 0.0,
@@ -55,6 +58,7 @@ def make_problem(task, n_rows=50, n_features=7, n_outputs=3, seed=0):
         "multilabel": (signal > 0).astype(int),
         "regression": 5 + 3 * signal[:, 0],
         "multioutput": 5 + signal * np.arange(1, n_outputs + 1),
+        "poisson": np.floor(np.exp(1 + signal / 2) * np.arange(1, n_outputs + 1)),
         "reconstruction": None,
     }
     return X, targets[task]

@@ -12,6 +12,8 @@ BENCHMARKS = {
     "start-up": ("machine", "run_start_up", 2, False),
     "scale": ("scale", "run", 1, False),
     "study": ("study", "run", 2, False),
+    "study-share": ("study", "run_share", 1, False),
+    "sharpness": ("sharpness", "run", 1, True),
     "accuracy": ("accuracy", "run", 2, True),
     "hard-tables": ("accuracy", "run_hard_tables", 1, False),
     "images": ("images", "run", 2, True),

@@ -37,6 +37,7 @@ def make_network(args, width=128, n_updates=384):
     """The paper's three hidden ReLU layers, with no regularizer yet."""
     return DropoutClassifier(
         hidden_layer_sizes=(width,) * 3,
+        scale_features=False,
         activation="relu",
         dropout=0.0,
         weight_decay=0.0,

@@ -33,6 +33,7 @@ for name, classes in TRAINED_ON.items():
         for seed in range(by_scale(args, full=3, quick=1, toy=1)):
             model = DropoutAutoencoder(
                 hidden_layer_sizes=(256, 64, 16),
+                scale_features=False,
                 dropout=dropout,
                 weight_decay=0,
                 solver="adam",

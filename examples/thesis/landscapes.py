@@ -46,6 +46,7 @@ X, y, _, _ = load_images("fashion_mnist", args.data)
 X, y = X[:500], y[:500]
 model = DropoutClassifier(
     hidden_layer_sizes=(64, 32, 32),
+    scale_features=False,
     dropout=0,
     weight_decay=0,
     solver="adam",

@@ -16,6 +16,7 @@ official_split = np.split(np.arange(len(y)), [len(y_train)])
 
 model = DropoutClassifier(
     hidden_layer_sizes=(256, 256),
+    scale_features=False,
     weight_decay=0,
     solver="sgd",
     momentum=0.9,

@@ -21,6 +21,7 @@ X, y = load_california_housing(args.data)
 def linear_model(dropout=0, penalty_lambda=0):
     regressor = DropoutRegressor(
         hidden_layer_sizes=(),
+        scale_features=False,
         dropout=dropout,
         penalty_lambda=penalty_lambda,
         weight_decay=0,

@@ -22,6 +22,7 @@ def network(args, width, dropout="none", weight_decay=0):
     """An unfitted classifier with two hidden layers, and one of the `RATES`."""
     return DropoutClassifier(
         hidden_layer_sizes=(width, width),
+        scale_features=False,
         activation="relu",
         dropout=RATES[dropout],
         weight_decay=weight_decay,

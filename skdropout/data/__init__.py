@@ -1,6 +1,7 @@
 """Checking what users pass, handing out rows in chunks, and splitting them."""
 # ruff: noqa: F401
 
+from ._columns import Columns
 from ._constraints import (
     FLAG,
     SEED,
@@ -22,9 +23,9 @@ from ._features import (
     check_numbers,
     check_sample_weight,
     check_targets_match,
-    for_training,
 )
 from ._labels import check_labels, encode_labels
 from ._memory import check_memory
 from ._moments import Moments
+from ._scaling import FeatureScaling
 from ._splitting import Partition, hold_out, number_groups, quantile_bins, stratified_order

@@ -9,6 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from ._moments import Moments
+from ._scaling import FeatureScaling
 
 Matrix: TypeAlias = Any  # A 2-D NumPy array or a CSR matrix.
 
@@ -40,6 +41,8 @@ class Examples:
     targets: np.ndarray | None = None
     sample_weight: np.ndarray | None = None
     rows: np.ndarray | None = None
+    scaling: FeatureScaling | None = None  # Applied to rows as they are taken.
+    limits_targets: bool = False  # If a row is its own target. Scores must show a far-out value.
 
     def __len__(self) -> int:
         return self.X.shape[0] if self.rows is None else len(self.rows)
@@ -79,11 +82,31 @@ class Examples:
         weights = self.sample_weight
         return self if weights is None else self.select(np.flatnonzero(weights))
 
+    def for_training(self, scaling: FeatureScaling | None) -> "Examples":
+        """These rows scaled and in float32. A dense float32 `X` is not copied."""
+        X = self.X
+        if sparse.issparse(X):
+            X = X if scaling is None else scaling.apply(X.astype(self.dtype, copy=False))
+            return replace(self, X=X.astype(np.float32, copy=False))
+        if X.dtype == np.float32:
+            return replace(self, scaling=scaling, limits_targets=True)
+        # Batches gather rows, so the copy lays them out whole; frames come by column.
+        X = np.empty(X.shape, np.float32)
+        for chunk in Examples(self.X, scaling=scaling, limits_targets=True).chunks(1):
+            X[chunk.rows] = chunk.x
+        return replace(self, X=X)
+
     def take(self, rows: np.ndarray | slice, *, dense: bool = False) -> Chunk:
-        x = self.X[rows].astype(self.dtype, copy=False)
+        raw = self.X[rows].astype(self.dtype, copy=False)
         if dense:
-            x = to_dense(x)
-        targets = x if self.targets is None else self.targets[rows]
+            raw = to_dense(raw)
+        x = raw if self.scaling is None else self.scaling.apply(raw)
+        if self.targets is not None:
+            targets = self.targets[rows]
+        elif self.scaling is None or self.limits_targets:
+            targets = x
+        else:
+            targets = self.scaling.unlimited.apply(raw)
         weights = np.ones(x.shape[0]) if self.sample_weight is None else self.sample_weight[rows]
         return Chunk(x, targets, weights, rows)
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -15,8 +16,8 @@ from ._examples import Examples, Matrix, to_dense
 
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 _ENCODE = (
-    "Encode text, categories and dates as numbers (OneHotEncoder in a ColumnTransformer does the "
-    "first two), and fill in missing values with SimpleImputer."
+    "Put TableEncoder() before the network in a pipeline, or use DropoutClassifierCV or "
+    "DropoutRegressorCV: they take text, categories, dates and gaps as they are."
 )
 _NUMERIC_TYPE = re.compile(r"u?int\d|float|bool", re.IGNORECASE)  # In pandas and in polars.
 
@@ -31,7 +32,11 @@ def check_features(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
             estimator.n_features_in_ = X.shape[1]
         return _check_finite("X", X)
     options = {"reset": reset, "accept_sparse": "csr", "ensure_all_finite": False}
-    return _as_numbers("X", X, partial(validate_data, estimator, **options))
+    convert = partial(validate_data, estimator, **options)
+    if not sparse.issparse(X):
+        return _as_numbers("X", X, convert)
+    _check_indices(X)
+    return _with_one_entry_per_cell(_check_finite("X", convert(X)))
 
 
 def _is_array_of_numbers(values: Any) -> bool:
@@ -48,6 +53,7 @@ def check_numbers(name: str, values: Any) -> np.ndarray:
 
 
 def _as_numbers(name: str, values: Any, convert: Callable[[Any], Matrix]) -> Matrix:
+    cure = _ENCODE if name == "X" else "Convert it, or leave those rows out."
     for where, part in _doubtful_parts(values):
         try:
             if (column := np.asarray(part)).dtype.kind == "O":
@@ -55,11 +61,12 @@ def _as_numbers(name: str, values: Any, convert: Callable[[Any], Matrix]) -> Mat
             elif column.dtype.kind not in "biufc":
                 raise ValueError(f"values of type {column.dtype}")
         except (TypeError, ValueError) as error:
-            message = f"{name} holds something other than numbers{where} ({error}). {_ENCODE}"
+            message = f"{name} holds something other than numbers{where} ({error}). {cure}"
             raise type(error)(message) from error
     matrix = convert(values)
     # check_array passes lists that mix numbers with None.
-    return _check_finite(name, matrix.astype(np.float64) if matrix.dtype.kind == "O" else matrix)
+    matrix = matrix.astype(np.float64) if matrix.dtype.kind == "O" else matrix
+    return _check_finite(name, matrix, getattr(values, "columns", None))
 
 
 def _doubtful_parts(values: Any) -> Iterator[tuple[str, Any]]:
@@ -68,36 +75,45 @@ def _doubtful_parts(values: Any) -> Iterator[tuple[str, Any]]:
         for index, (label, dtype) in enumerate(zip(values.columns, values.dtypes, strict=True)):
             if not _NUMERIC_TYPE.match(str(dtype)):
                 yield f" in the column {label!r}", _safe_indexing(values, index, axis=1)
-    elif not sparse.issparse(values):
+    else:
         yield "", values
 
 
-def _check_finite(name: str, matrix: Matrix) -> Matrix:
+def _check_finite(name: str, matrix: Matrix, labels: Any = None) -> Matrix:
     values = matrix.data if sparse.issparse(matrix) else matrix
     if values.dtype.kind != "f" or values.size == 0:
         return matrix
     largest = max(-float(values.min()), float(values.max()))
+    if largest <= _LARGEST_FLOAT32:
+        return matrix
+    where = ""
+    if labels is not None and values.ndim == 2:
+        where = f" in the column {labels[int(np.abs(values).max(axis=0).argmax())]!r}"
     if np.isnan(largest):
         raise ValueError(
-            f"Input {name} contains NaN or another missing value, which a network cannot use. "
-            "Drop those rows, or fill in features with SimpleImputer in a pipeline."
+            f"Input {name} contains NaN or another missing value{where}, which a network cannot "
+            f"use. {_ENCODE if name == 'X' else 'Drop those rows.'}"
         )
-    if largest > _LARGEST_FLOAT32:
-        raise ValueError(
-            f"Input {name} contains infinity or a value too large for float32, in which networks "
-            f"train (magnitude {largest:g}). Replace infinities, and rescale large values."
-        )
-    return matrix
+    raise ValueError(
+        f"Input {name} contains infinity or a value too large for float32{where} (magnitude "
+        f"{largest:g}). Replace infinities, and rescale large values."
+    )
 
 
-def for_training(X: Matrix) -> Matrix:
-    """`X` in float32 and, if sparse, with one entry per cell. It is copied only if it must be."""
-    if not sparse.issparse(X):
-        # Batches gather rows, so a copy may as well lay them out whole; frames come by column.
-        return X if X.dtype == np.float32 else X.astype(np.float32, order="C")
-    X = X.astype(np.float32, copy=False)
+def _check_indices(X: Matrix) -> None:
+    """SciPy's routines and the kernel trust a sparse matrix's indices, and crash on bad ones."""
+    try:
+        if X.format == "coo":
+            sparse.coo_array((X.data, X.coords), X.shape)
+        elif X.format in ("csr", "csc", "bsr"):
+            copy(X).check_format()
+    except ValueError as error:
+        raise ValueError(f"X is a damaged sparse matrix: {error}. Build it afresh.") from error
+
+
+def _with_one_entry_per_cell(X: Matrix) -> Matrix:
     if not X.has_canonical_format:
-        X = X.copy()
+        X = X.astype(np.result_type(X.dtype, np.float32))
         X.sum_duplicates()
     return X
 

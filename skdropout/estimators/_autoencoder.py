@@ -1,17 +1,18 @@
 """The autoencoder."""
 
+import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from sklearn.base import ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.utils import Tags
 
-from ..data import Examples, Matrix, check_numbers, check_sample_weight, to_dense
+from ..data import Chunk, Examples, check_numbers, check_sample_weight, to_dense
 from ..network import LOSSES, Architecture, Loss
-from ._base import BaseDropoutEstimator
+from ._base import BaseDropoutEstimator, FitArguments
 from ._documentation import document
 
 
@@ -36,7 +37,7 @@ class DropoutAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     ((1797, 4), (1797, 64))
     """
 
-    hidden_layer_sizes: Sequence[int] | int = (256, 8)
+    hidden_layer_sizes: Sequence[int] | int = field(default=(256, 8), kw_only=False)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -58,7 +59,7 @@ class DropoutAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
                 f"X has shape {codes.shape}, but codes have shape (n_rows, {width}). "
                 "Pass what transform returns."
             )
-        return self._apply(codes, start=code_site)
+        return self._apply(codes, self._unscaled, start=code_site)
 
     def predict(self, X: Any) -> np.ndarray:
         """Each row's reconstruction. `X` must be dense, as the result is."""
@@ -68,19 +69,33 @@ class DropoutAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
                 f"predict would turn sparse X into a dense array of shape {X.shape}. Pass "
                 "X.toarray() if that fits in memory. transform and score_samples take sparse rows."
             )
-        return self._apply(X)
+        return self._apply(X, self._unscaled)
 
     def score_samples(self, X: Any) -> np.ndarray:
-        """Each row's negated mean squared error: the lower, the more unusual the row."""
+        """Each row's negated mean squared error in scaled units: the lower, the more unusual."""
 
-        def scores(outputs: np.ndarray, x: Matrix) -> np.ndarray:
+        def scores(outputs: np.ndarray, chunk: Chunk) -> np.ndarray:
             # The squared error of a wild float32 row does not fit in float32.
-            return -self._fitted.architecture.loss.value(outputs.astype(np.float64), to_dense(x))
+            return -self._fitted.architecture.loss.value(
+                outputs.astype(np.float64), to_dense(chunk.targets)
+            )
 
-        return self._apply(self._features(X), scores)
+        return self._apply(self._features(X), scores, scores_rows=True)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None) -> float:
-        """The mean of `score_samples`. `y` is ignored."""
+        """The mean of `score_samples`.
+
+        Parameters
+        ----------
+        X : array-like of shape (n_rows, n_features)
+        y : None
+            Ignored.
+        sample_weight : array-like of shape (n_rows,), default=None
+
+        Returns
+        -------
+        float
+        """
         scores = self.score_samples(X)
         return float(np.average(scores, weights=check_sample_weight(sample_weight, len(scores))))
 
@@ -89,6 +104,24 @@ class DropoutAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         architecture = self._fitted.architecture
         assert architecture.code_site is not None
         return architecture.widths[architecture.code_site]
+
+    def _unscaled(self, outputs: np.ndarray, chunk: Chunk) -> np.ndarray:
+        if (scaling := self._fitted.scaling) is None:
+            return outputs
+        return (outputs * scaling.scale + scaling.center).astype(outputs.dtype, copy=False)
+
+    def _fit(self, given: FitArguments) -> Self:
+        super()._fit(given)
+        # A pipeline passes its last step's targets to every step, so other shapes are no mistake.
+        X, y = given[:2]
+        if y is not None and y is not X and _differ_only_in_values(X, y):
+            warnings.warn(
+                "y has the shape of X but was ignored: an autoencoder rebuilds X itself. To map "
+                "noisy rows to clean ones, use DropoutRegressor. For a denoising autoencoder, fit "
+                "on the clean rows with dropout on the features, as in dropout=(0.2, 0, 0, 0).",
+                stacklevel=3,
+            )
+        return self
 
     def _learn_targets(self, y: Any, classes: Any, resumed: bool) -> tuple[Loss, None]:
         return LOSSES["reconstruction"], None
@@ -100,3 +133,8 @@ class DropoutAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         n_features = examples.X.shape[1]
         widths = (n_features, *hidden, *reversed(hidden[:-1]), n_features)
         return Architecture(widths, self.activation, loss, code_site=len(hidden))
+
+
+def _differ_only_in_values(X: Any, y: Any) -> bool:
+    X, y = (values if sparse.issparse(values) else np.asarray(values) for values in (X, y))
+    return X.shape == y.shape and (X != y).sum() > 0

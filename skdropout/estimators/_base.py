@@ -1,6 +1,6 @@
 """The fit that all three estimators share."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -14,17 +14,17 @@ from ..data import (
     assemble,
     check_features,
     check_targets_match,
-    for_training,
     number_groups,
     seed_from,
 )
 from ..network import Architecture, Loss, ModelState
 from ..training import Job, Loop, TrainingData, choose_engine, limited_threads
-from ..tuning import Tuning, tune
+from ..tuning import is_outgrown, tune
 from ._fitted import FittedModel
 from ._parameters import Parameters
 from ._preparation import make_plan, make_settings, split, starting_state
 from ._sklearn_callbacks import CallbackSupportMixin, relayed_callbacks, with_callbacks
+from ._units import with_scaled_features
 
 
 class FitArguments(NamedTuple):
@@ -75,15 +75,19 @@ class BaseDropoutEstimator(CallbackSupportMixin, Parameters, FittedModel):
         Parameters
         ----------
         X : array-like, data frame or sparse matrix of shape (n_rows, n_features)
-            The features. Scale them first, for example with StandardScaler in a pipeline.
+            The features, as numbers in any units.
         y : array-like of shape (n_rows,) or (n_rows, n_outputs)
-            The targets. The autoencoder ignores them.
+            The targets. The autoencoder needs none.
         sample_weight : array-like of shape (n_rows,), default=None
             How much each row counts. Rows of weight zero are left out.
         groups : array-like of shape (n_rows,), default=None
             Rows of one group stay together if any rows are held out.
         X_val, y_val : array-like, default=None
             Validation rows, used in place of a split of `X`.
+
+        Returns
+        -------
+        self
         """
         return self._fit(FitArguments(X, y, sample_weight, groups, X_val, y_val))
 
@@ -91,7 +95,19 @@ class BaseDropoutEstimator(CallbackSupportMixin, Parameters, FittedModel):
     def partial_fit(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, groups: Any = None
     ) -> Self:
-        """Train for one more epoch on these rows, at `learning_rate_init`."""
+        """Train for one more epoch on these rows, at `learning_rate_init`.
+
+        A batch smaller than the model's earlier ones takes a step that is smaller in proportion.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups : array-like
+            As in `fit`.
+
+        Returns
+        -------
+        self
+        """
         return self._fit(FitArguments(X, y, sample_weight, groups, partial=True))
 
     def training_rows(
@@ -107,6 +123,15 @@ class BaseDropoutEstimator(CallbackSupportMixin, Parameters, FittedModel):
         """The positions in `X` of the rows that reached a gradient, given the arguments of `fit`.
 
         The others had a weight of zero, or were held out for early stopping or NSDropout.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups, X_val, y_val : array-like
+            As they were passed to the last `fit`.
+
+        Returns
+        -------
+        ndarray of ints
         """
         given = FitArguments(X, y, sample_weight, groups, X_val, y_val)
         state, examples = self._fitted, self._examples(X, y, sample_weight)
@@ -131,7 +156,7 @@ class BaseDropoutEstimator(CallbackSupportMixin, Parameters, FittedModel):
     def _with_class_weights(self, examples: Examples, train: Examples) -> Examples:
         return examples
 
-    def _in_training_units(self, job: Job) -> Job:
+    def _with_standard_targets(self, job: Job) -> Job:
         return job
 
     # The fit.
@@ -152,16 +177,16 @@ class BaseDropoutEstimator(CallbackSupportMixin, Parameters, FittedModel):
         make_engine = choose_engine(self.engine, self.device, self.callbacks or ())
         job, examples = self._prepare(given)
         with limited_threads(job.state.architecture, job.plan.batch_size):
-            job, tuning = self._tune(job, given.partial)
+            job = self._tune(job, given.partial)
             with relayed_callbacks(self, job.plan.n_epochs, *given[:3]) as observer:
                 state = Loop(job, make_engine, observer).run(self.verbose)
-                self._state = self._finish(state, job, tuning, examples, given.partial)
+                self._state = self._finish(state, job, examples, given.partial)
 
     def _prepare(self, given: FitArguments) -> tuple[Job, Examples]:
         """The job to run, and all the rows with their targets and weights as the user gave them."""
         resumed = (given.partial or self.warm_start) and self.__sklearn_is_fitted__()
-        earlier = self._state if resumed else None
-        features = for_training(check_features(self, given.X, reset=not resumed))
+        earlier = self._state.with_shrinkage(0.0, self._state.constant) if resumed else None
+        features = check_features(self, given.X, reset=not resumed)
         loss, targets = self._learn_targets(given.y, given.classes, resumed)
         examples = assemble(features, targets, given.sample_weight)
 
@@ -172,34 +197,51 @@ class BaseDropoutEstimator(CallbackSupportMixin, Parameters, FittedModel):
         data = self._split(examples, given, loss, seed)
         plan = make_plan(self, len(data.train), earlier, given.partial)
         state = starting_state(architecture, plan, settings, earlier, seed)
-        return self._in_training_units(Job(state, data, plan, settings)), examples
+        job = with_scaled_features(Job(state, data, plan, settings), self.scale_features)
+        return self._with_standard_targets(job), examples
 
-    def _tune(self, job: Job, partial: bool) -> tuple[Job, Tuning | None]:
-        """Resolve weight_decay="auto". Whoever takes charge of training gets no decay."""
-        state, tuning = job.state, None
-        published = job.settings.masks_per_class and job.settings.nsdropout_p.any()
-        in_charge = self.max_iter or self.max_steps or self.early_stopping or self.callbacks
-        exempt = state.n_updates or partial or in_charge or published
-        if state.tuning and self.weight_decay == "auto":
-            # Fresh trials would judge the new rows alone, and not what the model already knows.
-            tuning = Tuning(**state.tuning)
-            state = tuning.shrunk(state, undo=True)
-        elif self.weight_decay == "auto" and not exempt and job.data.train.targets is not None:
-            tuning = tune(job, choose_engine(self.engine, self.device), self.verbose)
-        state = replace(state, tuning=asdict(tuning) if tuning else {})
-        settings = tuning.applied_to(job.settings) if tuning else job.settings
-        return job._replace(state=state, settings=settings), tuning
+    def _tune(self, job: Job, partial: bool) -> Job:
+        """Resolve weight_decay="auto", by trials or as an earlier fit did."""
+        # An autoencoder has no trials, since its held-out loss always favours no regularization.
+        if self.weight_decay != "auto" or job.data.train.targets is None:
+            return job._replace(state=replace(job.state, tuning=None))
+        tuning = job.state.tuning
+        if not partial and is_outgrown(job):
+            make_engine = choose_engine(self.engine, self.device)
+            tuning = tune(job, make_engine, self._given_shrinkage(), self.verbose)
+        settings = job.settings
+        if tuning:
+            decay, epsilon = tuning.parameters["weight_decay"], tuning.parameters["epsilon"]
+            settings = settings._replace(weight_decay=decay, epsilon=epsilon)
+        return job._replace(state=replace(job.state, tuning=tuning), settings=settings)
 
-    def _finish(
-        self, state: ModelState, job: Job, tuning: Tuning | None, examples: Examples, partial: bool
-    ) -> ModelState:
-        state = tuning.shrunk(state) if tuning else state
-        scored = replace(examples, rows=job.data.train.rows)
-        state = replace(state, training_metrics=training.training_metrics(state, scored))
+    def _finish(self, state: ModelState, job: Job, examples: Examples, partial: bool) -> ModelState:
+        """Shrink the outputs, and record how the model does on its training rows."""
+        train, (widths, _, loss, _) = job.data.train, state.architecture
+        if (shrinkage := self._given_shrinkage()) is None:
+            shrinkage = state.tuning.parameters["output_shrinkage"] if state.tuning else 0.0
+        if shrinkage:
+            is_known = partial and state.constant.size
+            constant = state.constant if is_known else loss.best_constant(train, widths[-1])
+            state = state.with_shrinkage(shrinkage, constant)
+
+        # Scores take the targets and weights as the user gave them.
+        scored = replace(examples, rows=train.rows, scaling=state.scaling)
+        if examples.targets is not None:
+            scored = replace(scored, X=train.X, scaling=train.scaling)
+        state = replace(
+            state,
+            training_metrics=training.training_metrics(state, scored),
+            largest_batch=max(state.largest_batch, job.plan.batch_size),
+        )
         # One epoch on part of the data says little, and per-class masks warn on their own.
         if not (partial or job.settings.masks_per_class):
-            training.warn_if_useless(state, job.data.train, job.plan.learning_rate_init)
+            training.warn_if_useless(state, train, job.plan.learning_rate_init)
         return state
+
+    def _given_shrinkage(self) -> float | None:
+        shrinkage = getattr(self, "output_shrinkage", 0)
+        return None if shrinkage == "auto" else float(shrinkage)
 
     def _examples(self, X: Any, y: Any = None, sample_weight: Any = None) -> Examples:
         """Check new rows against the model."""
@@ -225,7 +267,6 @@ class BaseDropoutEstimator(CallbackSupportMixin, Parameters, FittedModel):
         examples = self._examples(X_val, y_val)
         if train.targets is not None:
             check_targets_match(examples, train.targets.shape[1:], "y_val")
-        examples = replace(examples, X=for_training(examples.X))
         return self._with_class_weights(examples, train)
 
 
@@ -238,7 +279,8 @@ def fitted_state(estimator: BaseDropoutEstimator) -> ModelState:
 
 def network_inputs(estimator: BaseDropoutEstimator, X: Any, sample_weight: Any = None) -> Examples:
     """The rows as they reach the network, without targets."""
-    return assemble(estimator._features(X), None, sample_weight)
+    examples = assemble(estimator._features(X), None, sample_weight)
+    return replace(examples, scaling=estimator._fitted.scaling, limits_targets=True)
 
 
 def network_examples(
@@ -250,4 +292,4 @@ def network_examples(
     if examples.targets is not None:
         shape = () if loss.has_labels else widths[-1:]
         check_targets_match(examples, shape, "y", allow_new_classes=not for_loss)
-    return examples
+    return replace(examples, scaling=estimator._fitted.scaling)

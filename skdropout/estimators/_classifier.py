@@ -21,6 +21,7 @@ from ..data import (
 from ..network import LOSSES, Architecture, CrossEntropy, Loss
 from ._base import BaseDropoutEstimator, FitArguments, runs_single_epochs
 from ._documentation import document
+from ._parameters import SupervisedParameters
 
 
 def _are_class_weights(value: Any) -> bool:
@@ -32,7 +33,7 @@ def _are_class_weights(value: Any) -> bool:
 
 @document
 @dataclass(kw_only=True, eq=False, repr=False)
-class DropoutClassifier(ClassifierMixin, BaseDropoutEstimator):
+class DropoutClassifier(ClassifierMixin, BaseDropoutEstimator, SupervisedParameters):
     """A multilayer perceptron with dropout, for binary, multiclass and multilabel targets.
 
     {parameters}
@@ -44,10 +45,8 @@ class DropoutClassifier(ClassifierMixin, BaseDropoutEstimator):
     Examples
     --------
     >>> from sklearn.datasets import load_iris
-    >>> from sklearn.pipeline import make_pipeline
-    >>> from sklearn.preprocessing import StandardScaler
     >>> X, y = load_iris(return_X_y=True)
-    >>> model = make_pipeline(StandardScaler(), DropoutClassifier(dropout=0.2, random_state=0))
+    >>> model = DropoutClassifier((64, 64), dropout=0.2, random_state=0)
     >>> model.fit(X, y).predict(X[[0, 60, 120]])
     array([0, 1, 2])
     """
@@ -56,7 +55,7 @@ class DropoutClassifier(ClassifierMixin, BaseDropoutEstimator):
     label_smoothing: float = 0.0
     class_weight: dict[Any, float] | Literal["balanced"] | None = None
 
-    _constraints: ClassVar[dict[str, Constraint]] = BaseDropoutEstimator._constraints | {
+    _constraints: ClassVar[dict[str, Constraint]] = SupervisedParameters._constraints | {
         "nsdropout_mode": one_of("shared", "per_class"),
         "label_smoothing": fraction(0.1),
         "class_weight": Constraint(_are_class_weights, "a dict from labels to weights from 0 up")
@@ -75,7 +74,18 @@ class DropoutClassifier(ClassifierMixin, BaseDropoutEstimator):
     ) -> Self:
         """Train for one more epoch on these rows, at `learning_rate_init`.
 
-        The first call needs `classes`: every label that any call will bring.
+        A batch smaller than the model's earlier ones takes a step that is smaller in proportion.
+
+        Parameters
+        ----------
+        X, y, sample_weight, groups : array-like
+            As in `fit`.
+        classes : array-like, default=None
+            Every label that any call will bring. The first call needs it.
+
+        Returns
+        -------
+        self
         """
         if classes is None and not self.__sklearn_is_fitted__():
             raise ValueError(

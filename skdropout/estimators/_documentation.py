@@ -26,12 +26,20 @@ PARAMETERS = {
         Weight of the closed-form dropout penalty on the output layer. p / (1 - p) stands for
         dropout p at the last site, exactly for squared error and to second order otherwise.""",
     "weight_decay": """float or 'auto'
-        Decay of all weights and biases, as in torch's AdamW and SGD. 'auto' cross-validates short
-        trial fits on the training rows, to choose the decay and how far to shrink the outputs
-        towards a constant; the model then trains on all those rows. 'auto' is 0 for the
-        autoencoder, and whenever you take charge of training: with `max_iter`, `max_steps`,
-        `early_stopping`, `callbacks`, `partial_fit` or per-class NSDropout. A fit that resumes
-        keeps what the earlier one chose.""",
+        Decay of all weights and biases, as in torch's AdamW and SGD. With 'auto', `fit`
+        cross-validates short trial fits on the training rows to choose it, and then trains on all
+        those rows; `tuned_params_` has the result. A number turns the trials off. `partial_fit`
+        keeps the last choice, which is 0 at first, and for the autoencoder 'auto' is 0.""",
+    "output_shrinkage": """float or 'auto'
+        Share of the outputs' distance from the best constant to remove after training, in
+        [0, 1). It curbs overconfidence. 'auto' is the trials' choice, or 0 without trials.""",
+    "loss": """{'squared_error', 'poisson'}
+        'poisson' is half the Poisson deviance, for counts: the network's outputs are the
+        logarithms of its predictions.""",
+    "scale_features": """bool or 'auto'
+        True centres and scales each column, and limits values to about four standard deviations,
+        in `fit` and in `predict`. 'auto' also sets the limits, but leaves a table that is already
+        scaled in its units. False uses the features exactly as they are.""",
     "max_norm": """float or None
         Cap on the norm of each unit's incoming weights. It pairs well with high dropout.""",
     "solver": """{'adam', 'sgd'}
@@ -52,8 +60,7 @@ PARAMETERS = {
         Rows per update, clipped to the number of training rows. 'auto' is about the square
         root of the rows, from 64 to 512, adjusted so that the last batch is not short.""",
     "max_iter": """int or None
-        Epochs to train for. None is 80 epochs, clipped to between 800 and 40,000 updates.
-        Setting it, or `max_steps`, turns the tuning of `weight_decay='auto'` off.""",
+        Epochs to train for. None is 80 epochs, clipped to between 800 and 40,000 updates.""",
     "max_steps": """int or None
         Updates to train for, whatever the data size; it overrides `max_iter`. It keeps a
         learning curve from confusing more data with longer training.""",
@@ -93,15 +100,19 @@ _ATTRIBUTES = """\
 Attributes
 ----------
 coefs_, intercepts_ : list of ndarrays
-    Each layer's weights, of shape (inputs, outputs), and biases, as the network predicts.
+    Each layer's weights, of shape (inputs, outputs), and biases, from your units to your units.
+    They agree with `predict` on rows within the limits of `scale_features`.
 module_ : torch.nn.Module
-    The same network as stock torch layers, in evaluation mode.
+    The same network as torch layers, limits included, in evaluation mode.
 history_ : DataFrame
     A row per epoch: its losses, learning rate, updates so far and changed mask entries.
 nsdropout_masks_ : dict
     By site, the units that NSDropout keeps: booleans of shape (n_masks, width).
 weight_decay_ : float
     The decay of the last fit, with 'auto' resolved.
+tuned_params_ : dict
+    What the trials of `weight_decay='auto'` chose, or empty. A clone given these by
+    `set_params` fits the same model without trials.
 n_updates_ : int
     The updates taken, over all the fits that built the model.
 loss_, best_loss_, loss_curve_, n_iter_, t_, n_layers_, n_outputs_, out_activation_

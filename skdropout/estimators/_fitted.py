@@ -8,8 +8,8 @@ import pandas as pd
 from sklearn.base import BaseEstimator
 from sklearn.utils.validation import check_is_fitted
 
-from ..data import Examples, Matrix, check_features, to_dense
-from ..network import Masks, ModelState, check_outputs, forward, from_record, to_record
+from ..data import Chunk, Examples, Matrix, check_features, to_dense
+from ..network import Masks, ModelState, Network, check_outputs, forward, from_record, to_record
 
 if TYPE_CHECKING:
     import torch
@@ -32,6 +32,8 @@ class FittedModel(BaseEstimator):
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         if "_state" in attributes:
             attributes = {**attributes, "_state": from_record(attributes["_state"])}
+            # A model from before this parameter existed goes on without scaling.
+            attributes.setdefault("scale_features", False)
         super().__setstate__(attributes)
 
     @property
@@ -48,38 +50,49 @@ class FittedModel(BaseEstimator):
     def _apply(
         self,
         X: Matrix,
-        finish: Callable[[np.ndarray, Matrix], np.ndarray] = lambda outputs, x: outputs,
+        finish: Callable[[np.ndarray, Chunk], np.ndarray] = lambda outputs, chunk: outputs,
         *,
         start: int = 0,
         stop: int | None = None,
+        scores_rows: bool = False,
     ) -> np.ndarray:
         """Run the layers from site `start` to site `stop`, and `finish` each chunk's outputs."""
-        examples = Examples(X)
+        scaling = None if start else self._fitted.scaling
+        examples = Examples(X, scaling=scaling, limits_targets=not scores_rows)
         network = self._fitted.predictor(examples.dtype).layers(start, stop)
         results = None
         for chunk in examples.chunks(network.widest_layer):
             with np.errstate(over="ignore", invalid="ignore"):
                 outputs = to_dense(forward(network, chunk.x)[-1])
-                result = finish(check_outputs(outputs, chunk.x), chunk.x)
+                result = finish(check_outputs(outputs, chunk.x), chunk)
             if results is None:
                 results = np.empty((len(examples), *result.shape[1:]), result.dtype)
             results[chunk.rows] = result
         assert results is not None
         return results
 
+    def _in_user_units(self) -> Network:
+        """The network with the feature scaling folded in, all but its limits."""
+        network, scaling = self._fitted.outer_predictor(), self._fitted.scaling
+        if scaling is None:
+            return network
+        network = network.with_scaled_inputs({0: 1 / scaling.scale})
+        first, *later = network.biases
+        return network._replace(biases=[first - scaling.center @ network.weights[0], *later])
+
     @property
     def coefs_(self) -> list[np.ndarray]:
-        return [weight.copy() for weight in self._fitted.predictor().weights]
+        return [weight.copy() for weight in self._in_user_units().weights]
 
     @property
     def intercepts_(self) -> list[np.ndarray]:
-        return [bias.copy() for bias in self._fitted.predictor().biases]
+        return [bias.copy() for bias in self._in_user_units().biases]
 
     @property
     def module_(self) -> "torch.nn.Sequential":
         from ..nn import to_module
 
-        return to_module(self._fitted.predictor())
+        return to_module(self._fitted.outer_predictor(), self._fitted.scaling)
 
     @property
     def nsdropout_masks_(self) -> Masks:
@@ -104,6 +117,11 @@ class FittedModel(BaseEstimator):
     @property
     def weight_decay_(self) -> float:
         return self._fitted.weight_decay
+
+    @property
+    def tuned_params_(self) -> dict[str, float]:
+        tuning = self._fitted.tuning
+        return dict(tuning.parameters) if tuning else {}
 
     @property
     def n_iter_(self) -> int:

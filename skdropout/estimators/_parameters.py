@@ -1,7 +1,7 @@
 """The parameters that all three estimators share: declared once, and checked in `fit`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from numbers import Integral
 from typing import Any, ClassVar, Literal
 
@@ -31,8 +31,9 @@ def _are_callbacks(value: Any) -> bool:
 class Parameters(BaseEstimator):
     """`_documentation.py` says what each one means."""
 
-    hidden_layer_sizes: Sequence[int] | int = (128, 128)
-    activation: str = "relu"
+    hidden_layer_sizes: Sequence[int] | int = field(default=(128, 128), kw_only=False)
+    activation: str = field(default="relu", kw_only=False)
+    scale_features: bool | Literal["auto"] = "auto"
     dropout: Rates = 0.1
     nsdropout_p: Rates = 0.0
     penalty_lambda: float = 0.0
@@ -65,6 +66,7 @@ class Parameters(BaseEstimator):
             _are_widths, "a sequence of positive integers such as (128, 128), or () for no layer"
         ),
         "activation": one_of(*ACTIVATIONS),
+        "scale_features": FLAG.or_else("auto", "to scale a table that needs it"),
         "penalty_lambda": non_negative(0.25),
         "weight_decay": non_negative(0.01).or_else("auto", "to suit the data"),
         "max_norm": positive(3.0).or_else(None, "for no cap"),
@@ -99,3 +101,12 @@ class Parameters(BaseEstimator):
     def _check_parameters(self) -> None:
         for name, constraint in self._constraints.items():
             constraint.check(name, getattr(self, name))
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class SupervisedParameters(Parameters):
+    output_shrinkage: float | Literal["auto"] = "auto"
+
+    _constraints: ClassVar[dict[str, Constraint]] = Parameters._constraints | {
+        "output_shrinkage": fraction(0.2).or_else("auto", "to leave it to the trials"),
+    }

@@ -1,13 +1,13 @@
 """The first step of a fit: from parameters and checked rows to a job for the training loop."""
 
-from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from .. import training
-from ..data import Examples, Moments, Partition, check_memory, hold_out
+from ..data import Examples, Partition, check_memory, hold_out
 from ..network import Architecture, ModelState
-from ..training import Job, Plan, Settings, TrainingData
+from ..training import Plan, Settings, TrainingData
 from ._parameters import Parameters
 
 _SHARE_OF_UPDATES_THAT_CHOOSE_MASKS = 0.25
@@ -44,17 +44,17 @@ def split(
 
 def make_settings(given: Parameters, architecture: Architecture) -> Settings:
     """Plain numbers for the engines. "auto" is 0 unless tuning then replaces it."""
-    values = {name: getattr(given, name, None) for name in Settings._fields}
+    values: dict[str, Any] = {
+        name: 0.0 if (value := getattr(given, name, 0)) in (None, "auto") else float(value)
+        for name, kind in Settings.__annotations__.items()
+        if kind is float
+    }
     return Settings(
         dropout=architecture.site_rates("dropout", given.dropout),
         nsdropout_p=architecture.site_rates("nsdropout_p", given.nsdropout_p),
         masks_per_class=getattr(given, "nsdropout_mode", None) == "per_class",
         uses_adam=given.solver == "adam",
-        **{
-            name: 0.0 if values[name] in (None, "auto") else float(values[name] or 0)
-            for name, kind in Settings.__annotations__.items()
-            if kind is float
-        },
+        **values,
     )
 
 
@@ -63,9 +63,14 @@ def make_plan(given: Parameters, n_rows: int, earlier: ModelState | None, partia
     wanted = training.default_batch_size(n_rows) if given.batch_size == "auto" else given.batch_size
     batch_size = min(int(wanted), n_rows)
     per_epoch = -(-n_rows // batch_size)
+    learning_rate = float(given.learning_rate_init)
     if partial:
         n_updates = per_epoch
         n_calls = earlier.n_epochs if earlier else 0
+        # Adam takes a full step on any batch, so a few rows would undo what many have taught.
+        usual = earlier.largest_batch if earlier else batch_size
+        usual = usual if given.batch_size == "auto" else min(usual, int(given.batch_size))
+        learning_rate *= min(1, batch_size / usual)
         masks_fixed_after = np.inf if n_calls < _PARTIAL_FITS_THAT_CHOOSE_MASKS else 0
     else:
         by_epochs = given.max_iter and int(given.max_iter) * per_epoch
@@ -76,7 +81,7 @@ def make_plan(given: Parameters, n_rows: int, earlier: ModelState | None, partia
         n_rows=n_rows,
         batch_size=batch_size,
         n_updates=n_updates,
-        learning_rate_init=float(given.learning_rate_init),
+        learning_rate_init=learning_rate,
         schedule="constant" if partial else given.learning_rate,
         masks_fixed_after=masks_fixed_after,
         patience=given.n_iter_no_change if given.early_stopping else None,
@@ -111,24 +116,3 @@ def starting_state(
         f"Training cannot resume: {change}. Restore the earlier parameters and kind of target, "
         "or start afresh with fit and warm_start=False."
     )
-
-
-def with_standard_targets(job: Job) -> Job:
-    """Standardize the targets, by their mean and variance over this fit and earlier ones.
-
-    A stream's first batch may be one row, or sorted, so its scale cannot stand for good.
-    The output layer is adjusted so that a change of units changes no prediction.
-    """
-    state, (train, _, validation, _), old = job.state, job.data, job.state.targets
-    new = Moments(len(train), *train.target_moments).pooled_with(old)
-    if old.total_weight:
-        ratio = np.where(old.variance > 0, old.scale / new.scale, 1)
-        state = state.with_scaled_outputs(ratio, (old.mean - new.mean) / new.scale)
-
-    def standardized(rows: Examples) -> Examples:
-        return replace(rows, targets=((rows.targets - new.mean) / new.scale).astype(np.float32))
-
-    data = job.data._replace(
-        train=standardized(train), validation=validation and standardized(validation)
-    )
-    return job._replace(state=replace(state, targets=new), data=data)

@@ -1,20 +1,28 @@
 """The regressor."""
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, ClassVar
 
 import numpy as np
 from sklearn.base import MultiOutputMixin, RegressorMixin
+from sklearn.utils import Tags
 
-from ..data import Examples, check_has_target, check_numbers, quantile_bins
-from ..network import LOSSES, Architecture, Loss
+from ..data import Constraint, Examples, check_has_target, check_numbers, one_of, quantile_bins
+from ..network import LOSSES, Architecture, Loss, check_outputs
 from ..training import Job
 from ._base import BaseDropoutEstimator
 from ._documentation import document
-from ._preparation import with_standard_targets
+from ._parameters import SupervisedParameters
+from ._units import with_standard_targets
+
+_LOSSES = {"squared_error": LOSSES["regression"], "poisson": LOSSES["poisson"]}
 
 
 @document
-class DropoutRegressor(MultiOutputMixin, RegressorMixin, BaseDropoutEstimator):
+@dataclass(kw_only=True, eq=False, repr=False)
+class DropoutRegressor(
+    MultiOutputMixin, RegressorMixin, BaseDropoutEstimator, SupervisedParameters
+):
     """A multilayer perceptron with dropout, for one or several numeric targets.
 
     It standardizes the targets itself. Regularizers, `tol` and `history_` work in those units,
@@ -32,17 +40,32 @@ class DropoutRegressor(MultiOutputMixin, RegressorMixin, BaseDropoutEstimator):
     True
     """
 
+    loss: str = "squared_error"
+
+    _constraints: ClassVar[dict[str, Constraint]] = SupervisedParameters._constraints | {
+        "loss": one_of(*_LOSSES)
+    }
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.positive_only = self.loss == "poisson"
+        return tags
+
     def predict(self, X: Any) -> np.ndarray:
         """The predicted targets: a vector if there is one, and otherwise a column for each."""
-        is_single, X = self.n_outputs_ == 1, self._features(X)
-        return self._apply(X, lambda outputs, _: outputs[:, 0] if is_single else outputs)
+        expected = self._fitted.architecture.loss.predictions
+        predictions = self._apply(
+            self._features(X), lambda outputs, chunk: check_outputs(expected(outputs), chunk.x)
+        )
+        return predictions[:, 0] if self.n_outputs_ == 1 else predictions
 
     def _learn_targets(self, y: Any, classes: Any, resumed: bool) -> tuple[Loss, np.ndarray]:
-        return LOSSES["regression"], self._encode(y)
+        return _LOSSES[self.loss], self._encode(y)
 
     def _encode(self, y: Any) -> np.ndarray:
         check_has_target(self, y)
         targets = check_numbers("y", y).astype(np.float64, copy=False)
+        _LOSSES[self.loss].check_targets(targets)
         return targets.reshape(len(targets), -1)
 
     def _architecture(self, hidden: list[int], examples: Examples, loss: Loss) -> Architecture:
@@ -56,5 +79,5 @@ class DropoutRegressor(MultiOutputMixin, RegressorMixin, BaseDropoutEstimator):
             return super()._strata(examples)
         return quantile_bins(examples.targets[:, 0], examples.indices)
 
-    def _in_training_units(self, job: Job) -> Job:
+    def _with_standard_targets(self, job: Job) -> Job:
         return with_standard_targets(job)

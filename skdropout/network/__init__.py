@@ -16,4 +16,4 @@ from ._nsdropout import (
 )
 from ._saved import FORMAT_VERSION, from_record, to_record
 from ._scores import Metric, Tally, evaluate
-from ._state import ModelState
+from ._state import ModelState, Tuning

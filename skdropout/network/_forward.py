@@ -65,6 +65,12 @@ class Network(NamedTuple):
         ]
         return self._replace(weights=weights)
 
+    def with_scaled_outputs(self, factor: Any, offset: Any) -> "Network":
+        """The network whose outputs are this one's, times `factor`, plus `offset`."""
+        weights, biases, activations = self
+        last_weight, last_bias = weights[-1] * factor, biases[-1] * factor + offset
+        return Network([*weights[:-1], last_weight], [*biases[:-1], last_bias], activations)
+
     @property
     def widest_layer(self) -> int:
         return max((len(bias) for bias in self.biases), default=1)
@@ -93,6 +99,6 @@ def check_outputs(outputs: np.ndarray, x: Array) -> np.ndarray:
     if not np.isfinite(outputs).all():
         raise ValueError(
             f"The network overflows {outputs.dtype} on features as large as {abs(x).max():g}. "
-            "Scale them as the training rows were scaled."
+            "Scale them as the training rows were scaled, or fit with scale_features='auto'."
         )
     return outputs

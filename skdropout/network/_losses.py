@@ -10,7 +10,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from ..data import Examples
+from ..data import Examples, Moments
 from ._forward import Array
 
 
@@ -56,6 +56,18 @@ class Loss(ABC):
     def initial_value(self, examples: Examples, n_outputs: int) -> float:
         """About the mean loss that an untrained network starts from."""
         return float(examples.target_moments[1].mean()) or np.inf
+
+    def target_units(self, targets: Moments) -> tuple[np.ndarray, np.ndarray]:
+        """The factor and offset that take standardized targets to the user's."""
+        return targets.scale, targets.mean
+
+    def output_units(self, targets: Moments) -> tuple[np.ndarray, np.ndarray]:
+        """The same for the outputs."""
+        return self.target_units(targets)
+
+    def check_targets(self, targets: np.ndarray) -> None:
+        """Refuse numbers on which the loss is undefined."""
+        return
 
     def value(self, outputs: Array, targets: Array, smoothing: float = 0.0) -> Array:
         """Each row's loss."""
@@ -191,6 +203,38 @@ class ReconstructionError(SquaredError):
         return -float(mean_errors.mean())
 
 
+class PoissonDeviance(Loss):
+    """Half the Poisson deviance. The outputs are the logarithms of the expected targets."""
+
+    name, out_activation = "poisson", "exp"
+
+    def terms(self, outputs: Array, targets: Array, smoothing: float = 0.0) -> Array:
+        log_targets = _library(outputs).log(targets + (targets == 0))
+        return targets * (log_targets - outputs - 1) + self.predictions(outputs)
+
+    def predictions(self, outputs: Array) -> Array:
+        return _library(outputs).exp(outputs)
+
+    def slopes(self, outputs: Array) -> Array:
+        return self.predictions(outputs)
+
+    def best_constant(self, examples: Examples, n_outputs: int) -> np.ndarray:
+        return np.log(np.maximum(examples.target_moments[0], 0.5 / len(examples)))
+
+    def target_units(self, targets: Moments) -> tuple[np.ndarray, np.ndarray]:
+        return np.where(targets.mean > 0, targets.mean, 1), np.zeros_like(targets.mean)
+
+    def output_units(self, targets: Moments) -> tuple[np.ndarray, np.ndarray]:
+        return np.ones_like(targets.mean), np.log(self.target_units(targets)[0])
+
+    def check_targets(self, targets: np.ndarray) -> None:
+        if targets.min() < 0:
+            raise ValueError(
+                f"y has the negative value {targets.min():g}, but loss='poisson' is for counts and "
+                "other amounts from 0 up. Use loss='squared_error'."
+            )
+
+
 LOSSES: dict[str, Loss] = {
     loss.name: loss
     for loss in (
@@ -198,5 +242,6 @@ LOSSES: dict[str, Loss] = {
         SigmoidCrossEntropy(),
         SquaredError(),
         ReconstructionError(),
+        PoissonDeviance(),
     )
 }

@@ -7,34 +7,43 @@ saved, raise the version, add a step to `_MIGRATIONS`, and run `tests/estimators
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
-from ..data import Moments
+import numpy as np
+
+from ..data import Columns, FeatureScaling, Moments
 from ._architecture import Architecture
 from ._losses import LOSSES
-from ._state import ModelState
+from ._state import ModelState, Tuning
 
 Record: TypeAlias = dict[str, Any]
 
-FORMAT_VERSION = 1
-
-# From each earlier version to the next.
-_MIGRATIONS: dict[int, Callable[[Record], Record]] = {}
+FORMAT_VERSION = 2
 
 # These are saved as the state's attributes of the same names.
 _PLAIN_KEYS = (
     *("seed", "generator_state", "parameters", "moments", "dropout", "masks", "weight_decay"),
-    *("tuning", "n_updates", "n_rows_seen", "n_epochs_of_last_fit", "history", "training_metrics"),
+    *("shrinkage", "constant", "largest_batch", "n_updates", "n_rows_seen", "n_epochs_of_last_fit"),
+    *("history", "training_metrics"),
 )
-_TARGET_KEYS = ("target_count", "target_mean", "target_variance")
+# These attributes are None or a record, which is saved as a dict with the given keys.
+_NESTED_KEYS: dict[str, tuple[Callable[..., Any], tuple[str, ...]]] = {
+    "targets": (Moments, ("total_weight", "mean", "variance")),
+    "scaling": (FeatureScaling, ("center", "scale", "low", "high")),
+    "columns": (
+        Columns,
+        ("n_rows", "mean", "variance", "median", "density", "deviation", "lowest", "highest"),
+    ),
+    "tuning": (Tuning, ("parameters", "n_rows", "n_updates")),
+}
 
 
 def to_record(state: ModelState) -> Record:
-    widths, activation, loss, _ = state.architecture
-    return {
-        "format_version": FORMAT_VERSION,
-        "architecture": {"widths": widths, "activation": activation, "task": loss.name},
-        **dict(zip(_TARGET_KEYS, state.targets, strict=True)),
-        **{key: getattr(state, key) for key in _PLAIN_KEYS},
-    }
+    widths, activation, loss, code_site = state.architecture
+    architecture = {"widths": widths, "activation": activation, "code_site": code_site}
+    record = {"format_version": FORMAT_VERSION, "architecture": architecture, "loss": loss.name}
+    for name, (_, keys) in _NESTED_KEYS.items():
+        part = getattr(state, name)
+        record[name] = part and {key: getattr(part, key) for key in keys}
+    return record | {key: getattr(state, key) for key in _PLAIN_KEYS}
 
 
 def from_record(record: Record) -> ModelState:
@@ -45,10 +54,44 @@ def from_record(record: Record) -> ModelState:
         )
     for earlier in range(version, FORMAT_VERSION):
         record = _MIGRATIONS[earlier](record)
-    widths, activation, task = map(record["architecture"].get, ("widths", "activation", "task"))
-    code_site = (len(widths) - 1) // 2 if task == "reconstruction" else None
     return ModelState(
-        architecture=Architecture(widths, activation, LOSSES[task], code_site),
-        targets=Moments(*(record[key] for key in _TARGET_KEYS)),
+        architecture=Architecture(loss=LOSSES[record["loss"]], **record["architecture"]),
+        **{name: record[name] and kind(**record[name]) for name, (kind, _) in _NESTED_KEYS.items()},
         **{key: record[key] for key in _PLAIN_KEYS},
     )
+
+
+def _from_format_1(old: Record) -> Record:
+    """Format 1 had no scaling, kept the shrinkage with the tuning, and noted no sizes."""
+    architecture, chosen = dict(old["architecture"]), old["tuning"]
+    loss, n_sites = architecture.pop("task"), len(architecture["widths"]) - 1
+    architecture["code_site"] = n_sites // 2 if loss == "reconstruction" else None
+    shrinkage = round(1 - chosen.get("share_kept", 1.0), 9)
+    tuning = chosen and {
+        "parameters": {
+            "weight_decay": chosen["weight_decay"],
+            "epsilon": chosen["epsilon"],
+            "output_shrinkage": shrinkage,
+        },
+        "n_rows": old["n_rows_seen"] // len(old["history"]["epoch"]),
+        "n_updates": old["n_updates"],
+    }
+    return old | {
+        "architecture": architecture,
+        "loss": loss,
+        "targets": {
+            "total_weight": old["target_count"],
+            "mean": old["target_mean"],
+            "variance": old["target_variance"],
+        },
+        "scaling": None,
+        "columns": None,
+        "shrinkage": shrinkage,
+        "constant": chosen.get("constant", np.zeros(0)),
+        "tuning": tuning or None,
+        "largest_batch": old["n_rows_seen"] // old["n_updates"],
+    }
+
+
+# From each earlier version to the next.
+_MIGRATIONS: dict[int, Callable[[Record], Record]] = {1: _from_format_1}

@@ -1,21 +1,30 @@
 """Everything that a fit has learned, as one record of plain arrays."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..data import Moments
+from ..data import Columns, FeatureScaling, Moments
 from ._architecture import Architecture, Rates
 from ._forward import Network
 from ._nsdropout import Masks, mask_factors
+
+
+class Tuning(NamedTuple):
+    """The parameters that trials chose, and the size of the fit that they were chosen for."""
+
+    parameters: dict[str, float]
+    n_rows: int
+    n_updates: int
 
 
 @dataclass(eq=False)
 class ModelState:
     """A model, and what it takes to resume its training. It holds no rows of data.
 
-    `parameters` are in training units: masks and the target scale are not folded in.
+    `parameters` are in training units: masks, `scaling` and the targets' scale are not folded in.
+    The `shrinkage` of the outputs towards `constant` is.
     Training returns a new state, so one that an estimator holds never changes.
     """
 
@@ -27,8 +36,13 @@ class ModelState:
     dropout: np.ndarray = field(default_factory=lambda: np.zeros(0))
     masks: Masks = field(default_factory=dict)
     targets: Moments = field(default_factory=lambda: Moments(0, np.zeros(1), np.zeros(1)))
+    scaling: FeatureScaling | None = None
+    columns: Columns | None = None  # What `scaling` was chosen from.
+    shrinkage: float = 0.0
+    constant: np.ndarray = field(default_factory=lambda: np.zeros(0))
     weight_decay: float = 0.0
-    tuning: dict[str, Any] = field(default_factory=dict)  # What "auto" chose, if anything.
+    tuning: Tuning | None = None
+    largest_batch: int = 0
     n_updates: int = 0
     n_rows_seen: int = 0
     n_epochs_of_last_fit: int = 0
@@ -51,6 +65,16 @@ class ModelState:
         biases[-1][...] = biases[-1] * np.asarray(factor) + offset
         return state
 
+    def with_shrinkage(self, shrinkage: float, constant: np.ndarray) -> "ModelState":
+        """The model with this shrinkage of its outputs, in place of any that it has."""
+        state = self
+        if self.shrinkage:
+            factor = 1 / (1 - self.shrinkage)
+            state = state.with_scaled_outputs(factor, (1 - factor) * self.constant)
+        if shrinkage:
+            state = state.with_scaled_outputs(1 - shrinkage, shrinkage * constant)
+        return replace(state, shrinkage=shrinkage, constant=constant)
+
     def dropout_rates(self, dropout: Rates | None) -> np.ndarray:
         """`dropout` by site, where None stands for the rates of training."""
         return self.dropout if dropout is None else self.architecture.site_rates("dropout", dropout)
@@ -68,13 +92,19 @@ class ModelState:
         factors = {site: mask_factors(keep).mean(axis=0) for site, keep in self.masks.items()}
         return self.unmasked_network().with_scaled_inputs(factors)
 
+    @property
+    def output_units(self) -> tuple[np.ndarray, np.ndarray]:
+        return self.architecture.loss.output_units(self.targets)
+
     def predictor(self, dtype: type = np.float64) -> Network:
-        """The network as it predicts, with masks and target scale folded in."""
+        """The network that predicts from scaled features, with masks and target units folded in."""
         if dtype not in self._predictors:
-            weights, biases, activations = self.masked_network()
-            self._predictors[dtype] = Network(
-                [*weights[:-1], weights[-1] * self.targets.scale],
-                [*biases[:-1], biases[-1] * self.targets.scale + self.targets.mean],
-                activations,
-            ).astype(dtype)
+            network = self.masked_network().with_scaled_outputs(*self.output_units)
+            self._predictors[dtype] = network.astype(dtype)
         return self._predictors[dtype]
+
+    def outer_predictor(self) -> Network:
+        """`predictor`, but an autoencoder's outputs are in the user's units and not the scaled."""
+        if self.scaling is None or self.architecture.code_site is None:
+            return self.predictor()
+        return self.predictor().with_scaled_outputs(self.scaling.scale, self.scaling.center)

@@ -69,8 +69,8 @@ class Loop:
         if not all(np.isfinite(value).all() for value in values):
             raise DivergenceError(
                 f"Training diverged within {self.n_done} updates: the loss or the weights are no "
-                "longer finite. Scale the features, for example with StandardScaler in a "
-                f"pipeline, or lower learning_rate_init={self.plan.learning_rate_init!r}."
+                f"longer finite. Lower learning_rate_init={self.plan.learning_rate_init!r}, and "
+                "leave scale_features on unless the features are scaled."
             )
 
     def _with_progress(self, state: ModelState) -> ModelState:

@@ -7,6 +7,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from ..data import Examples
 from ..network import Metric, ModelState, Network, Tally, evaluate, forward
+from ._loop import DivergenceError
 
 _FAR_WORSE = 10
 _ABOUT_AS_BAD = 0.95
@@ -18,12 +19,19 @@ def training_metrics(state: ModelState, examples: Examples) -> dict[str, float]:
     if state.architecture.is_binary:
         metrics.append("roc_auc")
     network, tally = state.masked_network(), Tally(state.architecture.loss, examples, metrics)
+    factor, offset = state.output_units
     with np.errstate(over="ignore", invalid="ignore"):
         for chunk in examples.chunks(network.widest_layer):
             # The layers run in float32, which could not hold a small spread around a large mean.
-            outputs = forward(network, chunk.x)[-1] * state.targets.scale + state.targets.mean
+            outputs = forward(network, chunk.x)[-1] * factor + offset
             tally.add(chunk, outputs)
-        return {metric: tally.value(metric) for metric in metrics}
+        values: dict[str, float] = {metric: tally.value(metric) for metric in metrics}
+    if not np.isfinite(values["loss"]):
+        raise DivergenceError(
+            "Training diverged: the network overflows on its own training rows. Lower "
+            "learning_rate_init, and leave scale_features on unless the features are scaled."
+        )
+    return values
 
 
 def warn_if_useless(state: ModelState, train: Examples, learning_rate: float) -> None:
@@ -49,8 +57,8 @@ def warn_if_useless(state: ModelState, train: Examples, learning_rate: float) ->
         warnings.warn(
             f"The model is no better than a constant: its training loss reached "
             f"{max(highest, at_end):.3g} and ended at {at_end:.3g}, where a constant gets "
-            f"{constant:.3g}. Scale the features, for example with StandardScaler in a pipeline. "
-            f"If they are scaled, lower learning_rate_init={learning_rate!r} or train for longer.",
+            f"{constant:.3g}. Lower learning_rate_init={learning_rate!r} or train for longer, and "
+            "leave scale_features on unless the features are scaled.",
             ConvergenceWarning,
             stacklevel=2,
         )

@@ -4,16 +4,25 @@ No fixed decay serves both a clean table and a small noisy one: a strength that 
 second erases the signal in the first. So short trial fits on the training rows choose it.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 from math import ceil, sqrt
 
 import numpy as np
 from tqdm.auto import tqdm
 
-from ..data import Examples
-from ..network import ModelState, forward
-from ..training import DivergenceError, Job, Loop, MakeEngine, Plan, Settings, even_batch_size
+from ..data import Examples, copies_as_groups
+from ..network import ModelState, Tuning, forward
+from ..training import (
+    DivergenceError,
+    Job,
+    Loop,
+    MakeEngine,
+    Plan,
+    Settings,
+    default_updates,
+    even_batch_size,
+)
 from ._folds import make_folds
 
 _N_PARTS = 5
@@ -33,36 +42,46 @@ _EPSILON_PER_DECAY = 0.003
 
 # A deep network under an L2 penalty stays overconfident until it collapses, so the trials also
 # choose how much of its outputs' distance from the best constant to keep.
-_SHARES_KEPT = np.array([1, 0.9, 0.8, 0.7, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1])
+_SHRINKAGES = np.arange(10) / 10
 
 
-@dataclass(frozen=True)
-class Tuning:
-    """What the trials chose. A model's state keeps it, for fits that resume."""
+def is_outgrown(job: Job) -> bool:
+    """Whether a fit needs trials of its own, or can keep what an earlier one chose.
 
-    weight_decay: float
-    epsilon: float
-    share_kept: float
-    constant: np.ndarray
-
-    def applied_to(self, settings: Settings) -> Settings:
-        return settings._replace(weight_decay=self.weight_decay, epsilon=self.epsilon)
-
-    def shrunk(self, state: ModelState, *, undo: bool = False) -> ModelState:
-        factor = 1 / self.share_kept if undo else self.share_kept
-        return state.with_scaled_outputs(factor, (1 - factor) * self.constant)
+    Trials on fewer rows than before would judge those alone, and not what the model already knows.
+    """
+    if (earlier := job.state.tuning) is None:
+        return True
+    n_rows, n_updates = len(job.data.train), job.state.n_updates + job.plan.n_updates
+    return n_rows >= earlier.n_rows and n_rows * n_updates > 2 * earlier.n_rows * earlier.n_updates
 
 
-def tune(job: Job, make_engine: MakeEngine, verbose: int) -> Tuning | None:
-    """Climb the ladder of decays while the held-out loss falls. None means no decay."""
+def tune(job: Job, make_engine: MakeEngine, shrinkage: float | None, verbose: int) -> Tuning:
+    """Climb the ladder of decays while the held-out loss falls. Choose any unset `shrinkage`."""
     state, data, plan, settings = job
     architecture, train, loss = state.architecture, data.train, state.architecture.loss
-    n_folds = min(_N_PARTS - 1, ceil(_N_PARTS * _ENOUGH_HELD_OUT_ROWS / len(train)))
-    folds = make_folds(train, data.partition, state.seed, n_parts=_N_PARTS, n_folds=n_folds)
-    if not folds or len(train) < _FEWEST_ROWS_TO_JUDGE_BY:
-        return None
+    shrinkages = _SHRINKAGES if shrinkage is None else np.array([shrinkage])
+    n_updates = state.n_updates + plan.n_updates
+
+    def outcome(chosen: Settings, shrinkage: float) -> Tuning:
+        parameters = {"weight_decay": chosen.weight_decay, "epsilon": chosen.epsilon}
+        return Tuning(parameters | {"output_shrinkage": float(shrinkage)}, len(train), n_updates)
+
+    partition, n_distinct = data.partition, len(train)
+    if partition.groups is None and (copies := copies_as_groups(train)) is not None:
+        partition = partition._replace(groups=copies)
+        n_distinct = len(np.unique(copies[train.indices]))
+    n_folds = min(_N_PARTS - 1, ceil(_N_PARTS * _ENOUGH_HELD_OUT_ROWS / n_distinct))
+    folds = make_folds(train, partition, state.seed, n_parts=_N_PARTS, n_folds=n_folds)
+    if not folds or n_distinct < _FEWEST_ROWS_TO_JUDGE_BY:
+        return outcome(settings, shrinkages[0])
+    if plan.patience:  # The budget is then a ceiling, which may be far away.
+        plan = replace(plan, n_updates=min(n_updates, default_updates(plan.updates_per_epoch)))
+    else:
+        plan = replace(plan, n_updates=n_updates)
+    job = job._replace(state=ModelState.initial(architecture, len(state.moments), state.seed))
     most = _MOST_DECAY_PER_UPDATE / plan.learning_rate_init
-    middle = min(_MIDDLE_DECAY / sqrt(len(train)), most)
+    middle = min(_MIDDLE_DECAY / sqrt(n_distinct), most)
     # As in Platt scaling: getting a few rows right is no ground for being sure of the next.
     smoothing = 2 / (sum(len(held) for _, held in folds) + 2)
     bar = tqdm(desc="Choosing the weight decay", unit=" trials", leave=False, disable=not verbose)
@@ -81,8 +100,8 @@ def tune(job: Job, make_engine: MakeEngine, verbose: int) -> Tuning | None:
 
     @cache
     def losses_at(rung: int | None, *, shortened: bool = True) -> np.ndarray:
-        """The held-out loss at each of the shares kept."""
-        losses = np.zeros(len(_SHARES_KEPT))
+        """The held-out loss at each shrinkage."""
+        losses = np.zeros(len(shrinkages))
         for kept, held in folds:
             trial_data = data._replace(train=train.select(kept), validation=None)
             trial = job._replace(data=trial_data, plan=_trial_plan(plan, len(kept), shortened))
@@ -91,7 +110,7 @@ def tune(job: Job, make_engine: MakeEngine, verbose: int) -> Tuning | None:
             except DivergenceError:
                 return losses + np.inf
             constant = loss.best_constant(trial_data.train, n_outputs)
-            losses += _shrunk_losses(fitted, train.select(held), constant, smoothing)
+            losses += _shrunk_losses(fitted, train.select(held), constant, shrinkages, smoothing)
             bar.update()
         return losses
 
@@ -110,11 +129,8 @@ def tune(job: Job, make_engine: MakeEngine, verbose: int) -> Tuning | None:
         loss_to_beat = (1 - _LEAST_GAIN) * losses_at(None, shortened=False)[0]
     bar.close()
     if losses.min() >= loss_to_beat:
-        return None
-    chosen, share_kept = settings_at(best), float(_SHARES_KEPT[losses.argmin()])
-    return Tuning(
-        chosen.weight_decay, chosen.epsilon, share_kept, loss.best_constant(train, n_outputs)
-    )
+        return outcome(settings, shrinkages[0])
+    return outcome(settings_at(best), shrinkages[losses.argmin()])
 
 
 def _trial_plan(plan: Plan, n_rows: int, shortened: bool) -> Plan:
@@ -130,15 +146,19 @@ def _trial_plan(plan: Plan, n_rows: int, shortened: bool) -> Plan:
 
 
 def _shrunk_losses(
-    state: ModelState, examples: Examples, constant: np.ndarray, smoothing: float
+    state: ModelState,
+    examples: Examples,
+    constant: np.ndarray,
+    shrinkages: np.ndarray,
+    smoothing: float,
 ) -> np.ndarray:
     network, loss = state.masked_network(), state.architecture.loss
-    losses = np.zeros(len(_SHARES_KEPT))
+    losses = np.zeros(len(shrinkages))
     for chunk in examples.chunks(network.widest_layer):
         departures = forward(network, chunk.x)[-1] - constant
         losses += [
             chunk.sample_weight
             @ loss.value(constant + share * departures, chunk.targets, smoothing)
-            for share in _SHARES_KEPT
+            for share in 1 - shrinkages
         ]
     return losses

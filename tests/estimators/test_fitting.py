@@ -112,17 +112,18 @@ def test_divergence_is_an_error_that_keeps_the_earlier_model(engine):
     )
     before = model.predict(X)
 
-    with pytest.raises(ValueError, match=r"diverged.*StandardScaler.*learning_rate_init=0\.01"):
+    with pytest.raises(ValueError, match=r"diverged.*learning_rate_init=0\.01.*scale_features"):
         model.fit(X * 1e6, y)
     assert_array_equal(model.predict(X), before)
 
 
-@pytest.mark.parametrize("task", ONE_TASK_PER_LOSS)
+# Under the Poisson loss such a fit overflows, which is an error.
+@pytest.mark.parametrize("task", [task for task in ONE_TASK_PER_LOSS if task != "poisson"])
 @pytest.mark.parametrize(("shift", "rate"), [(1e6, 0.01), (0, 100.0)])
 def test_a_finite_fit_that_blew_up_does_not_pass_silently(task, shift, rate):
     X, y = make_problem(task)
 
-    with pytest.warns(ConvergenceWarning, match=f"constant.*StandardScaler.*init={rate}"):
+    with pytest.warns(ConvergenceWarning, match=f"constant.*init={rate}.*scale_features"):
         make_model(task, learning_rate_init=rate).fit(X + shift, y)
 
 

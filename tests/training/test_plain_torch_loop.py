@@ -47,6 +47,8 @@ def initial_network(task, X, y, **settings):
     """The initial weights, which give a regressor's targets in standard units."""
     if task in ("regression", "multioutput"):
         y = (y - y.mean(axis=0)) / y.std(axis=0)
+    if task == "poisson":
+        y = y / y.mean(axis=0)
     return Reference(task, make_untrained(task, X, y, **settings))
 
 
@@ -77,6 +79,9 @@ def test_whole_fit(task, solver_settings):
         mean = tensor(np.average(targets, axis=0, weights=weights))
         scale = tensor(np.average((targets - mean) ** 2, axis=0, weights=weights)).sqrt()
         targets = (targets - mean) / scale
+    if task == "poisson":
+        unit = tensor(np.average(targets, axis=0, weights=weights))
+        targets, mean = targets / unit, unit.log()
     network = initial_network(task, X, y, **settings)
     losses = train_by_hand(
         network, model, X, targets, weights / weights[weights > 0].mean(), batches

@@ -154,5 +154,5 @@ def test_a_column_that_an_earlier_fit_lacked_is_nan_there():
 def test_divergence_is_an_error(activation, engine):
     settings = {"solver": "sgd", "learning_rate_init": 1e4, "activation": activation}
     model = make_model("reconstruction", engine=engine, **settings)
-    with pytest.raises(ValueError, match=r"diverged.*lower learning_rate_init=10000"):
+    with pytest.raises(ValueError, match=r"diverged.*Lower learning_rate_init=10000"):
         model.fit(X)

@@ -1,0 +1,121 @@
+"""Describing each column of a table robustly, and choosing its scaling from that."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from ._examples import Examples, to_dense
+from ._moments import Moments
+from ._scaling import FeatureScaling
+
+_SAMPLED_VALUES, _FEWEST_SAMPLED_ROWS, _MOST_SAMPLED_ROWS = 2**19, 64, 8192
+_TAIL_SHARE = 0.005
+_WILD = 10  # In typical deviations.
+_LIMIT = 4  # In standard deviations.
+
+
+class Columns(NamedTuple):
+    """Statistics with an entry per column, none of which a wild cell moves much."""
+
+    n_rows: float
+    mean: np.ndarray
+    variance: np.ndarray
+    median: np.ndarray
+    density: np.ndarray  # The share of values that differ from the median.
+    deviation: np.ndarray  # Their median distance from it: 1 for any 0/1 column, however rare.
+    lowest: np.ndarray  # Without the tails.
+    highest: np.ndarray
+
+    @classmethod
+    def of(cls, examples: Examples, earlier: "Columns | None" = None) -> "Columns":
+        """Describe these rows, together with those that `earlier` describes."""
+        values = _sorted_sample(examples)
+        n_sampled, each = values.shape[1], np.arange(len(values))
+        if earlier is not None and earlier.n_rows > max(len(examples), _FEWEST_SAMPLED_ROWS):
+            # A batch of a stream may be too small to show that a value is wild.
+            reach = np.where(earlier.spread > 0, _WILD * earlier.spread, np.inf)
+            bounds = earlier.lowest - reach, earlier.highest + reach
+            values = values.clip(*(bound[:, None] for bound in bounds))
+        median = values[:, (n_sampled - 1) // 2].astype(float)
+        distances = np.sort(np.abs(values - values[:, [(n_sampled - 1) // 2]]))
+        n_different = np.count_nonzero(distances, axis=1)
+        deviation = distances[each, n_sampled - 1 - n_different // 2].astype(float)
+        n_in_tail = min(max(1, int(_TAIL_SHARE * n_sampled)), (n_sampled - 1) // 2)
+        lowest, highest = values[:, [n_in_tail, -1 - n_in_tail]].T.astype(float)
+
+        floor = np.minimum(lowest, median - _WILD * deviation)
+        ceiling = np.maximum(highest, median + _WILD * deviation)
+        _, mean, variance = Moments.of(values.T.clip(floor, ceiling), np.ones(n_sampled))
+        if n_sampled < len(examples) and (unseen := n_different == 0).any():
+            deviation[unseen] = _largest_distances(examples, median)[unseen]
+            variance[unseen] = deviation[unseen] ** 2 / len(examples)
+        density = n_different / n_sampled
+        new = cls(len(examples), mean, variance, median, density, deviation, lowest, highest)
+        return new if earlier is None else new._pooled_with(earlier)
+
+    def _pooled_with(self, other: "Columns") -> "Columns":
+        moments = Moments(*self[:3]).pooled_with(Moments(*other[:3]))
+        share = self.n_rows / moments.total_weight
+        return Columns(
+            *moments,
+            median=other.median + share * (self.median - other.median),
+            density=other.density + share * (self.density - other.density),
+            deviation=np.maximum(self.deviation, other.deviation),
+            lowest=np.minimum(self.lowest, other.lowest),
+            highest=np.maximum(self.highest, other.highest),
+        )
+
+    @property
+    def spread(self) -> np.ndarray:
+        """The standard deviation, or more for a rare column, which that would blow up."""
+        return np.maximum(np.sqrt(self.variance), self.deviation)
+
+    def scaling(self, *, always: bool, keep_zeros: bool) -> FeatureScaling:
+        """Limits for any table, and centres and scales unless it is scaled already."""
+        reach = np.maximum(_LIMIT * np.sqrt(self.variance), 2 * self.deviation)
+        low = np.minimum(self.mean - reach, self.lowest)
+        high = np.maximum(self.mean + reach, self.highest)
+        if not always and self._are_scaled():
+            ones = np.ones(len(low))
+            return FeatureScaling(0 * ones, ones, np.minimum(low, -1), np.maximum(high, 1))
+        center = np.where(keep_zeros & (self.median == 0), 0, self.mean)
+        # A spread within the rounding error of the values is none.
+        varies = self.spread > np.maximum(1e-14 * np.abs(self.mean), 1e-30)
+        return FeatureScaling(center, np.where(varies, self.spread, 1), low, high)
+
+    def _are_scaled(self) -> bool:
+        """Whether every column is of about unit size, or is small for a reason."""
+        sd, spans = np.sqrt(self.variance), np.maximum(self.highest - self.lowest, self.deviation)
+        # Principal components are centred and shrink from first to last, by design.
+        shrink = (sd[1:] <= 1.5 * np.minimum.accumulate(sd)[:-1] + 1e-3 * sd[0]).all()
+        centred = (np.abs(self.mean) <= 0.5 * sd + 1e-3 * sd[0]).all()
+        if centred and shrink and np.median(sd) < 0.8 * sd[0] and len(sd) > 3:
+            return bool(0.1 <= sd[0] <= 10)
+        # Pixels and word frequencies are small, most of all in columns that are mostly zero.
+        in_unit_interval = self.lowest.min() >= 0 and self.highest.max() <= 1.01
+        widest, narrowest = (0.5, 0.05) if in_unit_interval else (0.9, 0.3)
+        none_faint = (spans[self.density >= 0.25] >= narrowest).all()
+        none_large = sd.max() <= 3 and np.abs(self.mean).max() <= 1.5
+        return bool(none_large and none_faint and spans.max() >= widest)
+
+
+def _sorted_sample(examples: Examples) -> np.ndarray:
+    """Some or all of the rows, as a sorted row of values per column."""
+    rows, n_columns = examples.indices, examples.X.shape[1]
+    size = min(max(_SAMPLED_VALUES // n_columns, _FEWEST_SAMPLED_ROWS), _MOST_SAMPLED_ROWS)
+    if size < len(rows):
+        rows = np.sort(np.random.default_rng(0).choice(rows, size, replace=False))
+    values = np.array(to_dense(examples.X[rows]).T, examples.dtype, order="C")
+    values.sort()
+    return values
+
+
+def _largest_distances(examples: Examples, origin: np.ndarray) -> np.ndarray:
+    largest = np.zeros(len(origin))
+    for x, *_ in examples.chunks(1):
+        if sparse.issparse(x):
+            np.maximum.at(largest, x.indices, np.abs(x.data - origin[x.indices]))
+        else:
+            largest = np.maximum.reduce([largest, x.max(axis=0) - origin, origin - x.min(axis=0)])
+    return largest
