@@ -25,7 +25,7 @@ from skdropout import (
     metrics,
 )
 
-RATES, SIZES, N_SPLITS, MOST_ROWS = [0.0, 0.1, 0.3, 0.5], [100, 400, 1600], 6, 5000
+RATES, SIZES, N_SPLITS, MOST_ROWS = [0.0, 0.1, 0.3, 0.5], [100, 400, 1600], 8, 5000
 DECAYS = {"None": 0, "Tuned": "auto"}
 MEASURES = {
     "weight_norm": metrics.weight_norm,
@@ -77,7 +77,8 @@ def study_table(name, folder, sizes=SIZES, n_splits=N_SPLITS):
 
 def all_fits(studies):
     fits = pd.concat([study.results_.assign(table=name) for name, study in studies.items()])
-    return fits.rename(columns=lambda name: name.removeprefix("param_network__"))
+    settings = {"param_network__dropout": "dropout", "param_network__weight_decay": "decay"}
+    return fits.rename(columns=settings)
 
 
 def mean_change(log_ratios):
@@ -92,17 +93,17 @@ def effect_of_dropout(studies):
         study.compare({"dropout": 0.0}).assign(table=name) for name, study in studies.items()
     )
     keys = ["table", "candidate", "train_size"]
-    cells = all_fits(studies).groupby([*keys, "dropout", "weight_decay"], sort=False)
+    cells = all_fits(studies).groupby([*keys, "dropout", "decay"], sort=False)
     cells = cells[["test_score", "constant_score"]].mean().reset_index()
     cells = cells.merge(verdicts, on=keys, how="left")
     # The RMS error is the root of the squared error, hence the halves.
     cells["log_error"] = np.log(-cells["test_score"]) / 2
     errors = cells.pivot(
-        index=["train_size", "table"], columns=["weight_decay", "dropout"], values="log_error"
+        index=["train_size", "table"], columns=["decay", "dropout"], values="log_error"
     )
     rows = []
     for label, decay in DECAYS.items():
-        for size, here in cells[cells["weight_decay"] == decay].groupby("train_size"):
+        for size, here in cells[cells["decay"] == decay].groupby("train_size"):
             by_table = errors.loc[size]
             row = {"Decay": label, "Rows": f"{size:,}", "Tables": len(by_table)}
             row["Decay alone"] = (
@@ -136,10 +137,10 @@ def worth_of_measures(studies):
 
     def cost_of_choice(column, rivals):
         errors = rivals["test_judged"].to_numpy()
-        is_default = (rivals["dropout"] == 0.1) & (rivals["weight_decay"] == "auto")
+        is_default = (rivals["dropout"] == 0.1) & (rivals["decay"] == "auto")
         return np.log(errors[rivals[column].argmin()] / errors[is_default][0]) / 2
 
-    tuned = fits[fits["weight_decay"] == "auto"]
+    tuned = fits[fits["decay"] == "auto"]
     return pd.DataFrame(
         {
             "Reading": reading,
