@@ -13,6 +13,7 @@ from sklearn.base import is_classifier
 from sklearn.exceptions import FitFailedWarning
 from sklearn.utils import check_random_state, indexable
 
+from ..metrics import is_measurable
 from ._cache import Cache, Memory, cache_folder
 from ._candidates import ParamGrid, make_candidates
 from ._constant import constant_score
@@ -128,6 +129,12 @@ def learning_curve_study(
     estimators = [candidate.estimator for candidate in candidates]
     score_name, scorers = make_scorers(scoring, estimators)
     readings = Readings(scorers, select_measures(measures))
+    if readings.measures and str(measures) != "all" and not any(map(is_measurable, estimators)):
+        warnings.warn(
+            f"{measures=} will be left empty: no candidate is a network that they can read. They "
+            "take skdropout's estimators, skorch nets and scikit-learn's MLPs. Pass measures=().",
+            stacklevel=2,
+        )
     folder = cache_folder(memory)
 
     X, y, groups = indexable(X, y, groups)
@@ -148,8 +155,6 @@ def learning_curve_study(
     cache = Cache(folder, X, y, trials) if folder else None
     outcomes = run_trials(X, y, trials, cache=cache, n_jobs=n_jobs, verbose=verbose)
     _report_failures(outcomes)
-    if not (isinstance(measures, str) and measures == "all"):
-        _report_unmeasured(list(readings.measures), outcomes)
     results = _tabulate(trials, outcomes, _constant_scores(X, y, trials))
     return Study(results, n_rows=len(strata), grouped=groups is not None, score_name=score_name)
 
@@ -177,15 +182,6 @@ def _report_failures(outcomes: list[Outcome]) -> None:
         FitFailedWarning,
         stacklevel=3,
     )
-
-
-def _report_unmeasured(measures: list[str], outcomes: list[Outcome]) -> None:
-    if measures and not any(o.error or measures[0] in o.values for o in outcomes):
-        warnings.warn(
-            f"{measures=} are left empty: no candidate is a network that they can read. They take "
-            "skdropout's estimators, skorch nets and scikit-learn's MLPs. Pass measures=().",
-            stacklevel=3,
-        )
 
 
 def _constant_scores(X: Any, y: Any, trials: list[Trial]) -> list[float]:

@@ -10,7 +10,6 @@ from sklearn.metrics import check_scoring
 from sklearn.pipeline import Pipeline
 
 from .. import metrics
-from ..estimators import BaseDropoutEstimator
 
 Measures = str | Iterable[str] | Mapping[str, Mapping[str, Any]]
 Rows = tuple[Any, ...]  # (X, y), or (X,) when there is no target.
@@ -57,7 +56,7 @@ class Readings:
         for column, attribute in _RECORDS.items():
             if hasattr(network, attribute):
                 yield column, partial(getattr, network, attribute)
-        if isinstance(network, BaseDropoutEstimator):
+        if metrics.is_measurable(model):
             for name, options in self.measures.items():
                 if (side := _MEASURE_SIDES[name]) in rows:
                     yield name, partial(getattr(metrics, name), model, *rows[side], **options)

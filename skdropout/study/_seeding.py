@@ -1,6 +1,5 @@
 """Seeding skorch nets, which have no `random_state` and draw from global generators."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from threading import RLock
@@ -8,13 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from ..metrics import is_skorch_net
+
 # Threads share the global generators, so such fits take turns.
 _global_generators = RLock()
-
-
-def is_skorch_net(estimator: Any) -> bool:
-    """Tell without importing skorch: if it is not loaded, no net exists."""
-    return isinstance(estimator, getattr(sys.modules.get("skorch"), "NeuralNet", ()))
 
 
 @contextmanager

@@ -12,11 +12,11 @@ from sklearn.utils import _safe_indexing
 from sklearn.utils.validation import has_fit_parameter
 
 from ..estimators import BaseDropoutEstimator
+from ..metrics import training_rows
 from ._candidates import Candidate
 from ._readings import Readings, Rows
 from ._seeding import seeded_globals
 from ._subsets import count_rows
-from ._training_rows import training_rows
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,11 @@ def _fit_and_read(X: Any, y: Any, trial: Trial) -> Outcome:
     outcome.values["fit_time"] = time.perf_counter() - start
 
     try:
-        if (trained := training_rows(model, rows["train"], fit_params, trial.seed)) is not None:
+        X_train, y_train, *_ = *rows["train"], None
+        # A skorch net that splits by a fraction repeats its split only from the same seed.
+        with seeded_globals(trial.candidate.estimator, trial.seed):
+            trained = training_rows(model, X_train, y_train, fit_params)
+        if trained is not None:
             rows["train"] = take_rows(X, y, trial.train[trained])
     except Exception as error:
         outcome.record_failure("training rows", error)

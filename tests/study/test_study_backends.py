@@ -71,7 +71,8 @@ def test_the_studys_seed_governs_a_skorch_net_and_spares_the_global_generators(s
 
     before = torch.get_rng_state(), np.random.get_state()[1].copy()  # noqa: NPY002
     with joblib.parallel_config(backend="threading"):
-        assert_frame_equal(table(), table(n_jobs=2), check_exact=True)
+        assert_frame_equal(first := table(), table(n_jobs=2), check_exact=True)
+    assert first.loc[:, "weight_norm":"dropout_penalty"].notna().all(axis=None)
     assert torch.equal(torch.get_rng_state(), before[0])
     assert (np.random.get_state()[1] == before[1]).all()  # noqa: NPY002
 

@@ -5,10 +5,12 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn import config_context
 from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import TransformedTargetRegressor
 from sklearn.datasets import load_digits
 from sklearn.linear_model import LogisticRegression, Ridge
 from sklearn.model_selection import GridSearchCV
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -100,15 +102,20 @@ def test_the_table_has_the_decay_that_tuning_chose(small_study, data):
 
 
 def test_asking_for_a_measure_that_no_candidate_has_is_reported(small_study, data):
-    with pytest.warns(UserWarning, match=r"\['sharpness'\] are left empty"):
+    with pytest.warns(UserWarning, match=r"\['sharpness'\] will be left empty"):
         small_study(LogisticRegression(), *data, measures=["sharpness"])
 
 
 def test_measures_are_empty_for_models_that_are_not_networks(small_study, data):
-    models = {"network": DropoutClassifier(**SMALL), "linear": LogisticRegression()}
+    models = {
+        "network": DropoutClassifier(**SMALL),
+        "calibrated": CalibratedClassifierCV(DropoutClassifier(**SMALL), cv=2),
+        "mlp": MLPClassifier((8,), tol=1, n_iter_no_change=2),
+        "linear": LogisticRegression(),
+    }
     results = small_study(models, *data, cv=1).results_.set_index("candidate")
 
-    assert results.loc["network", MEASURES].notna().all(axis=None)
+    assert results.drop("linear")[MEASURES].notna().all(axis=None)
     assert results.loc["linear", MEASURES].isna().all(axis=None)
     assert results["generalization_gap"].notna().all()
 
@@ -129,7 +136,8 @@ def test_curves_are_complete_and_rise_with_size(small_study, problem):
     rng = np.random.default_rng(0)
     X = rng.normal(size=(300, 3)) @ rng.normal(size=(3, 12))
     X = X[np.argsort(X[:, 0])] + rng.normal(0, 0.3, size=X.shape)
-    options = {"hidden_layer_sizes": (16, 4), "max_steps": 400, "learning_rate_init": 0.01}
+    options = SMALL | {"hidden_layer_sizes": (16, 4), "max_steps": 400, "learning_rate_init": 0.01}
+    options["weight_decay"] = 0
     model, y = {
         "regression": (TransformedTargetRegressor(DropoutRegressor(**options)), X[:, 0] + X[:, 1]),
         "autoencoder": (DropoutAutoencoder(**options), None),
