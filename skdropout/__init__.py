@@ -2,7 +2,13 @@
 
 from . import datasets, inspection, metrics, plotting
 from ._version import __version__
-from .estimators import DropoutAutoencoder, DropoutClassifier, DropoutRegressor
+from .estimators import (
+    DropoutAutoencoder,
+    DropoutClassifier,
+    DropoutClassifierCV,
+    DropoutRegressor,
+    DropoutRegressorCV,
+)
 from .metrics import RecordTrainingScore, get_scorer, get_scorer_names, sample_predictions
 from .preprocessing import TableEncoder
 from .study import Study, learning_curve_study
@@ -10,7 +16,9 @@ from .study import Study, learning_curve_study
 __all__ = [
     "DropoutAutoencoder",
     "DropoutClassifier",
+    "DropoutClassifierCV",
     "DropoutRegressor",
+    "DropoutRegressorCV",
     "RecordTrainingScore",
     "Study",
     "TableEncoder",

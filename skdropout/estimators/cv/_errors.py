@@ -92,7 +92,7 @@ class ErrorModel(NamedTuple):
 
 
 def _network(n_rows: int) -> DropoutRegressor:
-    return DropoutRegressor().set_params(
+    return DropoutRegressor(scale_features=False).set_params(
         **_NETWORK,
         max_steps=max(_LEAST_UPDATES, ceil(_EPOCHS * n_rows / 128)),
         weight_decay=min(_DECAY_TIMES_ROWS / n_rows, _MOST_DECAY),

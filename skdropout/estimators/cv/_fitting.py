@@ -10,17 +10,19 @@ from joblib import Parallel, delayed
 from tqdm.auto import tqdm
 
 from ...data import Examples, Matrix
+from ...network import forward
 from ...training import DivergenceError, one_blas_thread
 from ...tuning import Fold, refocused
 from .._base import BaseDropoutEstimator
 
 # A pilot is small and brief. The large epsilon keeps Adam from inflating faint gradients.
-_PILOT = {
+_PILOT: dict[str, Any] = {
     "hidden_layer_sizes": (64, 32),
     "dropout": 0.1,
     "learning_rate_init": 0.06,
     "epsilon": 0.01,
     "weight_decay": 0.05,
+    "scale_features": False,
 }
 _PILOT_UPDATES, _PILOT_BATCH, _MOST_ROWS_TO_FOCUS_BY = 100, 128, 512
 
@@ -99,9 +101,10 @@ def outputs_of(network: BaseDropoutEstimator, X: Matrix) -> np.ndarray:
 
     In float32, they would depend on the batch, and lose a small spread around a large mean.
     """
-    loss, parts = network._state.architecture.loss, []
-    for chunk in Examples(X).chunks(1):
-        outputs = network._apply(chunk.x.astype(np.float64, copy=False))
+    state, parts = network._state, []
+    predictor, loss = state.predictor(), state.architecture.loss
+    for chunk in Examples(X, scaling=state.scaling).chunks(predictor.widest_layer):
+        outputs = forward(predictor, chunk.x.astype(np.float64, copy=False))[-1]
         parts.append(outputs if loss.classifies else loss.predictions(outputs))
     return np.concatenate(parts)
 

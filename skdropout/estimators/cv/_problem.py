@@ -10,7 +10,7 @@ from scipy import sparse
 from sklearn.base import clone
 from sklearn.model_selection import check_cv
 
-from ...data import Examples, Matrix, Partition, assemble, for_training, number_groups
+from ...data import Examples, Matrix, Partition, assemble, number_groups
 from ...preprocessing import WHOLE_NUMBER, TableEncoder, encode_together, take_rows
 from ...tuning import Fold, every_fold, given_folds
 from .._base import BaseDropoutEstimator
@@ -47,14 +47,14 @@ class Problem:
         if not folds:
             raise ValueError(
                 f"No row can be held out from {len(self.weighted)} sample(s): training keeps at "
-                "least one row, a row of every class, and groups whole. Provide more rows or groups."
+                "least one row, a row of every class, and groups whole. Provide more of them."
             )
         return folds
 
     def encoding(self, n_bins: int) -> "Encoding":
         if n_bins not in self._encodings:
             if self.is_sparse:
-                encoder, features = None, for_training(self.table)
+                encoder, features = None, self.table
             else:
                 rows = self.examples.rows  # Weightless rows must not shape the encoding.
                 seen = self.table if rows is None else take_rows(self.table, rows)
@@ -74,6 +74,12 @@ class Problem:
             raise ValueError(
                 f"param_grid has {n_bins=} and {n_pilots=}, but X is sparse and is not encoded. "
                 "Leave both out, or pass a dense table."
+            )
+        params.setdefault("scale_features", "auto" if self.is_sparse else False)
+        if n_pilots and params["scale_features"]:
+            raise ValueError(
+                f"param_grid has {n_pilots=}, whose work scale_features would undo. Leave "
+                "scale_features out: the table is scaled as it is encoded."
             )
         network = clone(self.template).set_params(**params)
         network._check_parameters()
