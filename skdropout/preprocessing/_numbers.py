@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-SOFT_LIMIT = 3.0
+SOFT_LIMIT = 4.0
 _TAIL = 0.01  # The share of rows at each end that cannot sway the scale.
 _MOST_ROWS_TO_CENTRE_RAMPS_BY = 4096
 

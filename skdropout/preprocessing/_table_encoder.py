@@ -29,7 +29,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     It takes an array, or a pandas or polars frame, and never looks at the target.
 
-    - A number gives a standardized column, softly limited to ±3, and a ramp for each quantile bin:
+    - A number gives a standardized column, softly limited to ±4, and a ramp for each quantile bin:
       the piecewise-linear encoding of Gorishniy, Rubachev and Babenko (2022).
     - Dates, times and durations count as numbers, and so does text that spells plain numbers or
       ISO 8601 dates.

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-_MOST_QUANTILES = 2000
+_MOST_QUANTILES, _USUAL_COVERAGE = 2000, 0.9
+_TRUSTS = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)  # With none, the width is constant.
 _LEAST_SHARE_OF_MEAN_ROOT = 0.25
 
 
@@ -34,12 +35,20 @@ class Calibration(NamedTuple):
 def calibrate(errors: np.ndarray, roots: np.ndarray, sample_weight: np.ndarray) -> Calibration:
     """Learn from out-of-fold absolute `errors`, and out-of-fold predictions of their `roots`."""
     shares = sample_weight / sample_weight.sum()
-    mean_root, departures = float(shares @ np.sqrt(errors)), roots - shares @ roots
-    variance, covariance = shares @ departures**2, shares @ (departures * np.sqrt(errors))
-    # Where the model of the errors knows nothing, the widths become constant.
-    trust = float(np.clip(covariance / variance, 0, 1)) if variance > 0 else 0.0
-    calibration = Calibration(mean_root, trust, np.empty(0), np.empty(0))
+    mean_root = float(shares @ np.sqrt(errors))
+    options = [_calibration(errors, roots, shares, mean_root, trust) for trust in _TRUSTS]
+    coverage = min(_USUAL_COVERAGE, options[0].coverages[-1])
+    half_widths = np.array([option.half_widths(roots, coverage) for option in options])
+    # Of the options that are no wider than a constant, take the best by the interval score.
+    mean_widths = half_widths @ shares
+    scores = mean_widths + np.maximum(errors - half_widths, 0) @ shares / (1 - coverage)
+    return options[np.where(mean_widths <= mean_widths[0], scores, np.inf).argmin()]
 
+
+def _calibration(
+    errors: np.ndarray, roots: np.ndarray, shares: np.ndarray, mean_root: float, trust: float
+) -> Calibration:
+    calibration = Calibration(mean_root, trust, np.empty(0), np.empty(0))
     ratios = errors / calibration.spreads(roots) if mean_root else errors
     order = np.argsort(ratios)
     # The new row counts as one more, whose error may be the largest.

@@ -43,7 +43,7 @@ def test_a_number_is_standardized_and_softly_limited():
     x = np.repeat([1.0, 2, 4, 8, 30], 20)  # Pulling in the tails changes nothing here.
     z = (x - x.mean()) / x.std()
 
-    assert_allclose(encode({"x": x}, n_bins=0)["x"], z / np.sqrt(1 + (z / 3) ** 2), rtol=1e-6)
+    assert_allclose(encode({"x": x}, n_bins=0)["x"], z / np.sqrt(1 + (z / 4) ** 2), rtol=1e-6)
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -78,7 +78,7 @@ def test_a_rare_indicator_stays_visible():
     encoded = encode({"x": [0] * 999 + [1]})
 
     assert list(encoded) == ["x"]
-    assert np.ptp(encoded["x"]) > 2.9
+    assert np.ptp(encoded["x"]) > 3.9
 
 
 def test_a_gap_is_the_median_with_a_flag():
@@ -93,7 +93,7 @@ def test_gaps_and_infinities_first_met_later_stay_finite():
 
     assert_array_equal(encoded[0], encoded[1])
     assert_array_equal(encoded[2], encoded[3])
-    assert encoded[2:, 0].tolist() == [3, 3, -3]
+    assert encoded[2:, 0].tolist() == [4, 4, -4]
 
 
 def test_common_levels_are_one_hot():

@@ -11,7 +11,7 @@ Params: TypeAlias = dict[str, Any]
 
 # The recipes are stated for a fold of this many training rows.
 _USUAL_ROWS = 2400
-_LEAST_UPDATES, _LEAST_EPOCHS = 300, 3
+_LEAST_EPOCHS, _LEAST_UPDATES_PER_EPOCH = 3, 10
 _MOST_DECAY_PER_UPDATE = 0.1
 _MOST_FIRST_LAYER_WEIGHTS, _NARROWEST_LAYER = 2**21, 16
 _LABEL_SMOOTHING = 0.05
@@ -34,11 +34,11 @@ class Recipe(NamedTuple):
 
 # The slowest come first, so that workers finish together.
 _RECIPES = [
-    Recipe(16, 1, (128, 64), 0.05, 0.03, 1e-8, 40, 0.5, 1),  # For most tables.
+    Recipe(16, 1, (128, 64), 0.1, 0.03, 1e-8, 40, 0.5, 1),  # For most tables.
     Recipe(64, 0, (64, 64), 0.0, 0.012, 1e-8, 60, 0.35, 1),  # Fine detail, with little noise.
-    Recipe(16, 3, (64, 64), 0.1, 0.03, 3e-3, 30, 0.15, 1),  # Few of the features matter.
-    Recipe(0, 0, (64, 64), 0.2, 0.012, 1e-8, 60, 0.3, 0.5),  # Smooth and noisy.
-    Recipe(0, 0, (), 0.0, 0.02, 1e-8, 30, 0.5, 0),  # Linear.
+    Recipe(16, 3, (64, 64), 0.2, 0.03, 3e-3, 30, 0.15, 1),  # Few of the features matter.
+    Recipe(0, 0, (64, 64), 0.05, 0.012, 1e-8, 60, 0.3, 0.3),  # Smooth.
+    Recipe(0, 0, (), 0.0, 0.02, 1e-8, 30, 0.3, 0),  # Linear.
 ]
 _LONG_TABLE_RECIPES = [
     Recipe(32, 0, (128, 64), 0.0, 0.006, 1e-8, 60, 0.35, 1),
@@ -64,7 +64,7 @@ def built_in_candidates(
             "hidden_layer_sizes": tuple(min(width, widest) for width in recipe.hidden_layer_sizes),
             "weight_decay": float(f"{decay:.2g}"),
             "batch_size": batch_size,
-            "max_steps": max(ceil(epochs * ceil(n_rows / batch_size)), _LEAST_UPDATES),
+            "max_steps": ceil(epochs * max(ceil(n_rows / batch_size), _LEAST_UPDATES_PER_EPOCH)),
         }
         if classifies:
             params["label_smoothing"] = _LABEL_SMOOTHING
