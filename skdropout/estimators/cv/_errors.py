@@ -50,7 +50,7 @@ class ErrorModel(NamedTuple):
             encoders, X = [*encoders, table_encoder], np.hstack([X, features[rows]])
         groups = None if problem.groups is None else problem.groups[rows]
         partition = Partition(np.zeros(len(rows), np.int64), False, groups)
-        folds = every_fold(Examples(X), partition, int(generator.integers(2**63)), _N_FOLDS)
+        folds = every_fold(Examples(X, errors), partition, int(generator.integers(2**63)), _N_FOLDS)
 
         # The calibration must see predictions of the errors that are out of fold too.
         roots, networks = np.zeros_like(errors), []

@@ -13,7 +13,7 @@ from sklearn.linear_model import RidgeCV
 from sklearn.metrics import log_loss, r2_score
 from sklearn.model_selection import KFold
 
-from skdropout import DropoutClassifierCV, DropoutRegressorCV
+from skdropout import DropoutClassifierCV, DropoutRegressor, DropoutRegressorCV
 from skdropout.estimators import ensemble_training_metrics
 from skdropout.estimators.cv._candidates import built_in_candidates
 
@@ -116,6 +116,17 @@ def test_pilots_turn_down_useless_features():
     assert score(2) > max(0.9, score(0) + 0.2)
 
 
+def test_a_poisson_candidate_blends_with_the_others():
+    X, y = make_table()
+    counts = np.random.default_rng(0).poisson(np.exp(y / 5 - 18))
+
+    model = make_cv(param_grid=QUICK | {"loss": ["poisson", "squared_error"]}).fit(X, counts)
+
+    each = [estimator.predict(X) for estimator in model.estimators_]
+    assert model.cv_results_["weight"][0] > 0
+    assert_allclose(model.predict(X), model.weights_ @ each, atol=1e-3)
+
+
 def test_a_large_offset_costs_no_precision():
     X, y = make_table()
 
@@ -159,11 +170,18 @@ def test_sparse_rows_stay_sparse(monkeypatch):
     X = sparse.lil_array((np.random.default_rng(0).random((300, 200)) < 0.02).astype(float))
     X[::2, 0] = 1
     X, y = X.tocsr(), X[:, [0]].toarray().ravel()
-    monkeypatch.setattr(type(X), "toarray", None)
+    seen, fit = [], DropoutRegressor.fit
+
+    def noting_fit(network, rows, *arguments, **options):
+        seen.append((rows.shape[1], sparse.issparse(rows)))
+        return fit(network, rows, *arguments, **options)
+
+    monkeypatch.setattr(DropoutRegressor, "fit", noting_fit)
 
     model = DropoutRegressorCV(QUICK, cv=3, random_state=0).fit(X, y)
 
     assert model.score(X, y) > 0.9
+    assert [each for each in seen if each[0] >= 200] == [(200, True)] * 3
     assert model.predict_interval(X).shape == (300, 2)
 
 
@@ -190,6 +208,7 @@ def test_a_candidate_that_diverges_is_left_out():
         ({"param_grid": []}, "has no candidate"),
         ({"param_grid": {"drop": [0.1]}}, "Invalid parameter 'drop'"),
         ({"param_grid": {"n_bins": [-1]}}, "n_bins=-1 is not valid"),
+        ({"param_grid": {"n_pilots": [1], "scale_features": [True]}}, "would undo"),
         ({"param_grid": {"n_pilots": [0.5]}}, "n_pilots=0.5 is not valid"),
     ],
 )
