@@ -10,6 +10,8 @@ from ._style import label_axes
 
 PANEL_INCHES = (3.7, 2.8)
 WARNING_COLOR = "#D55E00"
+# For a legend inside a panel: anywhere but over the note at its foot.
+INNER_LEGEND = {"loc": "best", "bbox_to_anchor": (0, 0.07, 1, 0.93), "fontsize": 9}
 
 
 def count_columns(n_panels: int) -> int:

@@ -7,6 +7,7 @@ from typing import Any, Self
 import pandas as pd
 
 from ._by_size import (
+    INNER_LEGEND,
     PANEL_INCHES,
     WARNING_COLOR,
     count_columns,
@@ -99,7 +100,8 @@ class ComparisonDisplay:
             heading = fill(heading, _TITLE_WIDTH * count_columns(len(tables)))
             add_legend(self.figure_, marks, title=heading, loc="outside upper center", ncols=3)
         else:
-            add_legend(self.axes_[0], marks, title=fill(heading, _TITLE_WIDTH))
+            heading = fill(heading, _TITLE_WIDTH)
+            add_legend(self.axes_[-1], marks, title=heading, ncols=3, **INNER_LEGEND)
         return self
 
 

@@ -7,7 +7,14 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from ._by_size import PANEL_INCHES, count_columns, draw_constant, label_sizes, legend_layout
+from ._by_size import (
+    INNER_LEGEND,
+    PANEL_INCHES,
+    count_columns,
+    draw_constant,
+    label_sizes,
+    legend_layout,
+)
 from ._facets import MOST_BANDS, Facets, make_facets, one_facet
 from ._style import add_legend, draw_band, line_style, make_axes, require_columns
 
@@ -103,7 +110,7 @@ class StudyDisplay:
         if ax is None:
             add_legend(self.figure_, lines, loc="outside upper center", ncols=legend_columns)
         else:
-            add_legend(self.axes_[0], lines)
+            add_legend(self.axes_[0], lines, **INNER_LEGEND)
         return self
 
     def _draw_reading(

@@ -1,6 +1,6 @@
 """Extending a learning curve beyond the sizes that were fitted.
 
-The curve is `a - b / sqrt(rows)`, fitted mostly to the largest sizes. Fitting the exponent too
+The curve is `a - b / rows**0.4`, fitted mostly to the largest sizes. Fitting the exponent too
 lets the steep start of a curve dictate an early plateau. The constants were chosen on tables that
 the backtest, examples/studies/forecasts.py, does not use.
 """
@@ -14,12 +14,13 @@ from sklearn.metrics import get_scorer_names
 
 from ._verdicts import PairedScores
 
-_EXPONENT = 0.5
+_EXPONENT = 0.4
 _WEIGHT_POWER = 3  # Half the rows, an eighth of the weight.
 _DOUBT = 0.75  # The curve's shape may be wrong by this share of the gain that it promises.
 _FURTHEST = 8  # Times the largest size: as far as the backtest goes.
 _SMALLEST_USED = 1 / 20
 _NEIGHBOUR_RANGE = (0.2, 0.8)
+_UNBOUNDED_SCORES = ("mutual_info_score", "positive_likelihood_ratio")
 
 
 def forecast(scores: PairedScores, train_sizes: Any, score_name: str) -> pd.DataFrame:
@@ -35,10 +36,10 @@ def forecast(scores: PairedScores, train_sizes: Any, score_name: str) -> pd.Data
         for size in wanted:
             gains = slopes * _progress(size / largest)
             level, gain = (levels.mean(), gains.mean()) if len(gains) else (np.nan, np.nan)
-            score = level + max(gain, 0)  # A falling curve is far more often luck than a trend.
             half_width = np.hypot(scores.half_width(levels + gains, largest), _DOUBT * gain)
-            ends = np.minimum(score + np.array([0, -half_width, half_width]), ceiling)
-            rows.append((label, size, *ends))
+            # A falling curve is far more often luck than a trend.
+            steps = max(gain, 0) + np.array([0, -half_width, half_width])
+            rows.append((label, size, *(_approach(ceiling, level, step) for step in steps)))
     return pd.DataFrame(rows, columns=["candidate", "train_size", "score", "ci_low", "ci_high"])
 
 
@@ -54,11 +55,17 @@ def _fit_curves(ratios: np.ndarray, curves: np.ndarray) -> np.ndarray:
     return np.linalg.pinv(root_weights * design) @ (root_weights * curves)
 
 
+def _approach(ceiling: float, level: float, step: float) -> float:
+    """Add `step` to `level`, damped so that it only nears the ceiling."""
+    room = ceiling - level
+    if step > 0 and 0 < room < np.inf:
+        step = -room * np.expm1(-step / room)
+    return np.minimum(level + step, ceiling)
+
+
 def _ceiling(score_name: str, seen: np.ndarray) -> float:
     """The best possible value of one of scikit-learn's scores. Of any other it is unknown."""
-    if score_name not in get_scorer_names():
-        return np.inf
-    if score_name in ("mutual_info_score", "positive_likelihood_ratio"):
+    if score_name not in get_scorer_names() or score_name in _UNBOUNDED_SCORES:
         return np.inf
     ceiling = 0.0 if score_name.startswith("neg_") else 1.0
     return np.inf if (seen > ceiling).any() else ceiling

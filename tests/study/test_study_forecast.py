@@ -12,7 +12,7 @@ from skdropout import Study
 SIZES = (125, 250, 500, 1000)
 
 
-def make_study(curve, *, sizes=SIZES, noise=0.0, name="accuracy", n_splits=5):
+def make_study(curve, *, sizes=SIZES, noise=0.0, name="score", n_splits=5):
     rng = np.random.default_rng(0)
     rows = [
         {"train_size": n, "split": split, "test_score": curve(n) + rng.normal(0, noise)}
@@ -23,27 +23,27 @@ def make_study(curve, *, sizes=SIZES, noise=0.0, name="accuracy", n_splits=5):
     return Study(results, n_rows=1250, score_name=name)
 
 
-def root_law(n):
-    return 0.9 - 2 / np.sqrt(n)
+def power_law(n):
+    return 0.9 - 2 / n**0.4
 
 
-def test_a_square_root_law_is_continued_exactly_with_growing_doubt():
-    table = make_study(root_law).forecast([8000, 2000])
+def test_a_power_law_is_continued_exactly_with_growing_doubt():
+    table = make_study(power_law).forecast([8000, 2000])
 
     assert list(table) == ["candidate", "train_size", "score", "ci_low", "ci_high"]
-    assert_allclose(table["score"], root_law(np.array([2000, 8000])))
-    assert (root_law(1000) < table["ci_low"]).all()
+    assert_allclose(table["score"], power_law(np.array([2000, 8000])))
+    assert (power_law(1000) < table["ci_low"]).all()
     assert (table["ci_high"] - table["score"]).diff().iloc[-1] > 0
 
 
 def test_noisier_splits_widen_the_interval():
-    calm, noisy = (make_study(root_law, noise=sd).forecast(2000).iloc[0] for sd in (0.001, 0.03))
+    calm, noisy = (make_study(power_law, noise=sd).forecast(2000).iloc[0] for sd in (0.001, 0.03))
 
     assert noisy.ci_high - noisy.ci_low > 2 * (calm.ci_high - calm.ci_low)
 
 
 def test_the_forecast_follows_the_units_of_any_recorded_score():
-    study = make_study(root_law, noise=0.01)
+    study = make_study(power_law, noise=0.01)
     study.results_["test_profit"] = 500 * study.results_["test_score"] + 7
     ends = ["score", "ci_low", "ci_high"]
 
@@ -56,24 +56,27 @@ def test_the_forecast_follows_the_units_of_any_recorded_score():
 def test_no_forecast_passes_a_perfect_score(name, best):
     row = make_study(lambda n: best - 50 / n, name=name).forecast(8000).iloc[0]
 
-    assert row.ci_low < row.score <= row.ci_high == best
+    assert best - 0.05 < row.score < row.ci_high < best
+    assert list(make_study(lambda n: best, name=name).forecast(8000)["score"]) == [
+        pytest.approx(best)
+    ]
 
 
 def test_a_falling_curve_is_forecast_to_stay_but_may_fall():
-    row = make_study(lambda n: 0.5 + 1 / np.sqrt(n)).forecast(4000).iloc[0]
+    row = make_study(lambda n: 0.5 + 1 / n**0.4).forecast(4000).iloc[0]
 
-    assert row.score == pytest.approx(0.5 + 1 / np.sqrt(1000))
+    assert row.score == pytest.approx(0.5 + 1 / 1000**0.4)
     assert row.ci_low < row.score - 0.01
 
 
 def test_failed_fits_cost_only_their_own_split():
-    study = make_study(root_law)
+    study = make_study(power_law)
     study.results_.loc[7, "test_score"] = np.nan
-    assert study.forecast(4000)["score"][0] == pytest.approx(root_law(4000))
+    assert study.forecast(4000)["score"][0] == pytest.approx(power_law(4000))
 
     study.results_["test_score"] = np.nan
     assert study.forecast(4000)[["score", "ci_low", "ci_high"]].isna().all(axis=None)
-    assert np.isnan(make_study(root_law, n_splits=1).forecast(4000)["ci_low"][0])
+    assert np.isnan(make_study(power_law, n_splits=1).forecast(4000)["ci_low"][0])
 
 
 def test_intervals_hold_the_known_error_of_least_squares(small_study):
@@ -103,4 +106,4 @@ def test_intervals_hold_the_known_error_of_least_squares(small_study):
 )
 def test_a_forecast_without_support_is_refused(fitted, wanted, message):
     with pytest.raises(ValueError, match=message):
-        make_study(root_law, sizes=fitted).forecast(wanted)
+        make_study(power_law, sizes=fitted).forecast(wanted)
