@@ -17,7 +17,14 @@ from sklearn.utils.validation import check_is_fitted
 from ..data import seed_from
 from ..network import Metric
 from ._training_rows import training_rows
-from .adapters import Recorder, is_measurable, is_skorch_net, measurable, template_in
+from .adapters import (
+    Recorder,
+    is_measurable,
+    is_skorch_net,
+    is_torch_dataset,
+    measurable,
+    template_in,
+)
 
 
 def _delegated(name: str) -> Callable[..., Any]:
@@ -159,7 +166,8 @@ def _score(scorer: Any, estimator: Any, X: Any, y: Any, sample_weight: Any) -> f
 def _with_repeatable_split(estimator: Any) -> Any:
     """Seed a skorch net's random validation split, so that it can be drawn again."""
     net = template_in(estimator)
-    if is_skorch_net(net) and getattr(net.train_split, "random_state", 0) is None:
+    is_new = is_skorch_net(net) and not net.initialized_  # A frozen net is not a clone.
+    if is_new and getattr(net.train_split, "random_state", 0) is None:
         net.train_split = deepcopy(net.train_split)
         net.train_split.random_state = seed_from(None) % 2**32
     return estimator
@@ -168,4 +176,8 @@ def _with_repeatable_split(estimator: Any) -> Any:
 def _take(values: Any, rows: np.ndarray) -> Any:
     if isinstance(values, dict):  # skorch takes a dict of inputs.
         return {name: _take(part, rows) for name, part in values.items()}
+    if is_torch_dataset(values):
+        from torch.utils.data import Subset
+
+        return Subset(values, rows.tolist())
     return None if values is None else _safe_indexing(values, rows)

@@ -53,6 +53,10 @@ def is_skorch_net(model: Any) -> bool:
     return _descends_from(model, "skorch.net.NeuralNet")
 
 
+def is_torch_dataset(X: Any) -> bool:
+    return _descends_from(X, "torch.utils.data.dataset.Dataset")
+
+
 def _descends_from(model: Any, class_path: str) -> bool:
     """`isinstance`, without importing torch."""
     return class_path in (f"{base.__module__}.{base.__name__}" for base in type(model).__mro__)
