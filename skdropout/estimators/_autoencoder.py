@@ -137,4 +137,4 @@ class DropoutAutoencoder(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
 
 def _differ_only_in_values(X: Any, y: Any) -> bool:
     X, y = (values if sparse.issparse(values) else np.asarray(values) for values in (X, y))
-    return X.shape == y.shape and (X != y).sum() > 0
+    return X.shape == y.shape and (y != X).sum() > 0

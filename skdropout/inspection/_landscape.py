@@ -111,7 +111,8 @@ def loss_profile(
     X, y : array-like
         The rows to take the loss on; the thesis uses the training rows.
     weight : (layer, i, j)
-        The weight `coefs_[layer][i, j]`.
+        The weight `coefs_[layer][i, j]`, in the units that the network reads: if the estimator
+        scales its features, the first layer's weights are those of the scaled features.
     values : array-like of shape (n_values,), default=None
         None is 41 values around zero, out to three times the layer's largest weight.
     {sample_weight}
@@ -161,7 +162,7 @@ def loss_surface(
     X, y : array-like
         The rows to take the loss on.
     weights : pair of (layer, i, j)
-        Each names the weight `coefs_[layer][i, j]`.
+        Each names a weight, as in `loss_profile`.
     values : pair of array-likes, default=(None, None)
         The values of each. None is 15 around zero, out to three times the layer's largest weight.
     {sample_weight}

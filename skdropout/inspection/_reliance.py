@@ -23,7 +23,7 @@ def score_without_features(
     """The score of the sub-network that ignores some features (Zhao, 2021, section 3.2).
 
     Their weights are cut and nothing is refitted, which is the same as holding them at zero, or
-    behind a StandardScaler at their means.
+    at their means if a StandardScaler or the estimator has centred them.
 
     Parameters
     ----------

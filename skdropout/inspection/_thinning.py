@@ -13,8 +13,8 @@ if TYPE_CHECKING:
 def thinned_module(estimator: Any) -> "torch.nn.Sequential":
     """A smaller `module_` with the same outputs: the units that shared NSDropout dropped are gone.
 
-    Like `module_`, it is the network alone, without a pipeline's other steps. It holds stock torch
-    layers, and if NSDropout dropped features, a first one that picks out the rest.
+    Like `module_`, it is the network alone, without a pipeline's other steps. If NSDropout dropped
+    features, a layer before the first linear one picks out the rest.
 
     Parameters
     ----------
@@ -42,13 +42,13 @@ def thinned_module(estimator: Any) -> "torch.nn.Sequential":
             "This model has a mask per class and predicts with their average, so the units that "
             "one class drops are still in use. Fit it with nsdropout_mode='shared' to thin it."
         )
-    network = state.predictor()
+    network = state.outer_predictor()
     weights, biases = list(network.weights), list(network.biases)
     for site, [keep] in state.masks.items():
         weights[site] = weights[site][keep]
         if site > 0:
             weights[site - 1], biases[site - 1] = weights[site - 1][:, keep], biases[site - 1][keep]
-    module = to_module(network._replace(weights=weights, biases=biases))
+    module = to_module(network._replace(weights=weights, biases=biases), state.scaling)
     if 0 in state.masks:
-        module.insert(0, KeepFeatures(np.flatnonzero(state.masks[0])))
+        module.insert(int(state.scaling is not None), KeepFeatures(np.flatnonzero(state.masks[0])))
     return module.eval()

@@ -1,13 +1,15 @@
 """The generalization gap."""
 
+from statistics import fmean
 from typing import Any
 
 import numpy as np
+from sklearn.calibration import CalibratedClassifierCV
 
 from ..network import Metric
 from ._docs import with_shared_docs
 from ._recording import RecordTrainingScore
-from .adapters import METRIC, Unwrapped, deterioration, measurable, unwrap
+from .adapters import METRIC, Unwrapped, adapter_for, calibrated_members, deterioration, unwrap
 
 
 @with_shared_docs
@@ -42,12 +44,19 @@ def generalization_gap(
     True
     """
     METRIC.check("metric", metric)
-    recording = _up_to_recording(unwrap(estimator))
+    return float(_gap(unwrap(estimator), X, y, sample_weight, metric))
+
+
+def _gap(found: Unwrapped, X: Any, y: Any, sample_weight: Any, metric: Metric) -> float:
+    recording = _up_to_recording(found)
+    if not recording and isinstance(found.model, CalibratedClassifierCV):
+        members = calibrated_members(found)
+        return fmean(_gap(member, X, y, sample_weight, metric) for member in members)
     if recording and metric == "score":
         X, y = recording.transform(X), recording.transform_targets(y)
         return recording.model.training_score_ - recording.model.score(X, y, sample_weight)
 
-    model = measurable(estimator)
+    model = adapter_for(found)
     if recording:
         in_training = recording.model.training_metrics_.get(metric, np.nan)
     else:
@@ -58,7 +67,7 @@ def generalization_gap(
             f"The last fit recorded no training value for {metric=}: it has not finished, or its "
             "rows held one class only. Finish a fit on rows of both classes."
         )
-    return float(deterioration(on_test - in_training, metric))
+    return deterioration(on_test - in_training, metric)
 
 
 def _up_to_recording(found: Unwrapped) -> Unwrapped | None:

@@ -2,7 +2,7 @@
 # ruff: noqa: F401
 
 from ._choose_masks import ChooseMasks
-from ._module import KeepFeatures, to_module
+from ._module import KeepFeatures, ScaleFeatures, to_module
 from ._nsdropout import NSDropout
 
 __all__ = ["ChooseMasks", "NSDropout"]

@@ -30,7 +30,10 @@ def goodness(task, metric, predictions, X, y, weights=None):
     options = {"sample_weight": weights}
     if task == "reconstruction":
         return -metrics.mean_squared_error(X, predictions, **options)
-    if task in ("regression", "multioutput"):
+    if task == "poisson" and metric == "loss":
+        by_output = zip(y.T, predictions.T, strict=True)
+        return -np.mean([metrics.mean_poisson_deviance(*one, **options) for one in by_output]) / 2
+    if task in ("regression", "multioutput", "poisson"):
         if metric == "score":
             return metrics.r2_score(y, predictions, **options)
         return -metrics.mean_squared_error(y, predictions, **options)

@@ -170,6 +170,22 @@ def test_a_network_whose_fold_lacked_a_class_samples_zero_for_it():
     assert_allclose(samples.sum(axis=2), 1)
 
 
+def test_calibrated_estimators_that_record_their_scores_have_a_mean_gap():
+    X, y = make_problem("binary")
+    calibrated = CalibratedClassifierCV(RecordTrainingScore(LogisticRegression()), cv=2).fit(X, y)
+    members = [each.estimator for each in calibrated.calibrated_classifiers_]
+    expected = np.mean([member.training_score_ - member.score(X, y) for member in members])
+    assert generalization_gap(calibrated, X, y) == pytest.approx(expected)
+
+
+def test_a_poisson_mlps_sensitivity_and_sharpness_match_their_closed_forms():
+    X, y = make_problem("binary")
+    mlp = MLPRegressor(loss="poisson", hidden_layer_sizes=(), max_iter=5).fit(X, y)
+    rates, norm = mlp.predict(X), np.linalg.norm(mlp.coefs_[0])
+    assert sensitivity(mlp, X) == pytest.approx(rates.mean() * norm)
+    assert sharpness(mlp, X) == pytest.approx(norm * np.mean(rates @ X**2 * 7 / 50) ** 0.5)
+
+
 def test_only_networks_are_measurable():
     search = GridSearchCV(make_pipeline(TransformedTargetRegressor(MLPRegressor())), {})
     assert is_measurable(search)

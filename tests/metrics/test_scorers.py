@@ -31,7 +31,7 @@ from small_problems import (
     make_weights,
 )
 
-from skdropout import get_scorer, get_scorer_names, metrics
+from skdropout import get_scorer, get_scorer_names, metrics, sample_predictions
 from skdropout.data import _examples
 
 MEASURES = [
@@ -263,3 +263,17 @@ def test_only_a_fitted_network_can_be_measured(measure):
         SCORERS[measure](make_model("regression"), X, y)
     with pytest.raises(TypeError, match="Found Ridge where a skdropout estimator"):
         SCORERS[measure](make_pipeline(Ridge()).fit(X, y), X, y)
+
+
+@each_estimator
+def test_an_estimators_own_scaling_counts_as_a_scaler_in_a_pipeline(task):
+    X, y = unscaled_problem(task)
+    own = make_model(task, dropout=RATES[0], scale_features=True).fit(X, y)
+    pipeline = pipeline_for(task).fit(X, y)
+    for scorer in SCORERS.values():
+        assert scorer(own, X[:30], y if y is None else y[:30]) == pytest.approx(
+            scorer(pipeline, X[:30], y if y is None else y[:30]), rel=1e-3, abs=1e-5
+        )
+
+    predictions = getattr(own, "predict_proba", own.predict)(X)
+    assert_allclose(sample_predictions(own, X, dropout=1e-12)[0], predictions, atol=1e-4)

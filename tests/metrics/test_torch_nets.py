@@ -12,7 +12,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
 from skorch import NeuralNet, NeuralNetBinaryClassifier, NeuralNetClassifier, NeuralNetRegressor
-from small_problems import make_fitted, make_problem, make_weights
+from small_problems import make_fitted, make_model, make_problem, make_weights
 from torch import nn
 from torch.func import functional_call, jacrev
 from torch.nn import functional
@@ -100,6 +100,15 @@ def test_a_torch_copy_of_our_network_gets_the_same_measures(convention):
     samples = sample_predictions(net, X, n_samples=2, dropout=1e-12)
     assert samples.shape[1:] == (net.predict(X) if task == "regression" else expected[0]).shape
     assert_allclose(samples.reshape(expected.shape), expected, atol=1e-5)
+
+
+def test_a_torch_copy_that_scales_its_features_gets_the_same_measures():
+    X, y = make_problem("multiclass")
+    X = np.float32(50 * X + 3)
+    model = make_model("multiclass", scale_features=True).fit(X, y)
+    net = classifier(model.module_)
+    for measure in (weight_norm, sharpness, sensitivity, sensitivity):
+        assert measure(net, X) == pytest.approx(measure(model, X), rel=1e-4)
 
 
 def convolutional_net():

@@ -2,6 +2,8 @@
 # ruff: noqa: F401
 
 from ._choice import (
+    adapter_for,
+    calibrated_members,
     dense_network,
     is_measurable,
     is_skorch_net,

@@ -19,7 +19,7 @@ _MLPS = (MLPClassifier, MLPRegressor)
 
 def measurable(estimator: Any) -> Measurable:
     """The adapter for the network, or networks, that a fitted estimator is or holds."""
-    return _adapter(unwrap(estimator))
+    return adapter_for(unwrap(estimator))
 
 
 def dense_network(estimator: Any) -> DenseAdapter:
@@ -62,7 +62,12 @@ def _descends_from(model: Any, class_path: str) -> bool:
     return class_path in (f"{base.__module__}.{base.__name__}" for base in type(model).__mro__)
 
 
-def _adapter(found: Unwrapped) -> Measurable:
+def calibrated_members(found: Unwrapped) -> list[Unwrapped]:
+    check_is_fitted(found.model)
+    return [found.inside(each.estimator) for each in found.model.calibrated_classifiers_]
+
+
+def adapter_for(found: Unwrapped) -> Measurable:
     model = found.model
     if isinstance(model, BaseDropoutEstimator):
         return DropoutAdapter(found)
@@ -73,9 +78,8 @@ def _adapter(found: Unwrapped) -> Measurable:
 
         return TorchAdapter(found)
     if isinstance(model, CalibratedClassifierCV):
-        check_is_fitted(model)
-        members = [found.inside(each.estimator) for each in model.calibrated_classifiers_]
-        return Mixture(found, members, np.ones(len(members)), _adapter)
+        members = calibrated_members(found)
+        return Mixture(found, members, np.ones(len(members)), adapter_for)
     if _descends_from(model, "torch.nn.modules.module.Module"):
         raise TypeError(
             f"Found the bare torch module {type(model).__name__}, which does not say what its loss "

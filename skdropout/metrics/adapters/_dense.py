@@ -72,6 +72,10 @@ class DenseAdapter(ABC):
         passes = self.passes(network, examples, sampling)
         return score_passes(passes, sampling.n_samples, self.loss, examples, metric)
 
+    def _outer_network(self) -> Network:
+        """`network`, with its outputs in the units of `predict`."""
+        return self.network()
+
     def _layer_norms(self) -> np.ndarray:
         return np.array([np.linalg.norm(weight) for weight in self.network().weights])
 
@@ -108,11 +112,12 @@ class DenseAdapter(ABC):
     def sample_predictions(self, X: Any, sampling: Sampling) -> np.ndarray:
         examples, n_outputs = self.inputs(X), self.architecture.widths[-1]
         samples = room_for_samples((sampling.n_samples, len(examples), n_outputs), examples.dtype)
-        passes = self.passes(self.network(examples.dtype), examples, sampling)
+        passes = self.passes(self._outer_network().astype(examples.dtype), examples, sampling)
         with np.errstate(over="ignore", invalid="ignore"):
             for block, chunk, outputs in passes(sampling.n_samples):
-                by_row = check_outputs(outputs, chunk.x).reshape(-1, n_outputs)
+                by_row = outputs.reshape(-1, n_outputs)
                 samples[block, chunk.rows] = self.loss.predictions(by_row).reshape(outputs.shape)
+                check_outputs(samples[block, chunk.rows], chunk.x)
         samples = self.found.in_outer_units(samples)
         return samples[..., 0] if is_regressor(self.found.model) and n_outputs == 1 else samples
 
@@ -126,6 +131,9 @@ class DropoutAdapter(DenseAdapter):
 
     def network(self, dtype: type = np.float64) -> Network:
         return self.state.predictor(dtype)
+
+    def _outer_network(self) -> Network:
+        return self.state.outer_predictor()
 
     def inputs(self, X: Any, sample_weight: Any = None) -> Examples:
         return network_inputs(self.found.model, self.found.transform(X), sample_weight)

@@ -9,9 +9,11 @@ import numpy as np
 from scipy.special import logit
 from sklearn.utils.validation import check_is_fitted
 from skorch import NeuralNetBinaryClassifier
+from torch import nn
 
 from ....data import Chunk, Examples
 from ....network import Metric, Rates
+from ....nn import ScaleFeatures
 from .._nesting import Unwrapped
 from .._passes import room_for_samples, score_passes
 from .._protocol import Sampling, refuse_unrecorded_gap
@@ -63,11 +65,12 @@ class TorchAdapter:
         with self._runner(X) as runner:
             check_rows_are_independent(modules_of(runner.twin))
             shares, loss = runner.shares(sample_weight), runner.loss
+            scaler = _take_out_scaler(runner.twin.module_)
 
             def measure(probes: Probes) -> np.ndarray:
                 total = np.zeros(1)
                 for rows, batch in runner.chunks():
-                    gradients = InputGradients(runner.forward, batch)
+                    gradients = InputGradients(runner.forward, scaler(batch))
                     outputs = to_float64(gradients.outputs)
                     directions = Directions(loss.slopes(outputs), loss.hessian(outputs).centre)
                     total = (
@@ -124,3 +127,11 @@ class TorchAdapter:
                 samples[index, rows] = runner.loss.predictions(outputs)
         samples = self.found.in_outer_units(samples)
         return samples.reshape(*shape, *runner.row_shape)
+
+
+def _take_out_scaler(module: nn.Module) -> nn.Module:
+    """The `module_` of a skdropout estimator may start with what counts as a pipeline's scaler."""
+    scaler: nn.Module = nn.Identity()
+    if isinstance(module, nn.Sequential) and isinstance(module[0], ScaleFeatures):
+        scaler, module[0] = module[0], scaler
+    return scaler
