@@ -77,7 +77,7 @@ def main():
         random_state=0,
     )
     print(study.summary()[["train_score", "test_score", *MEASURES]].round(3).to_string())
-    figure = study.plot(["score", *MEASURES]).figure_
+    figure = study.plot(["test_score", *MEASURES]).figure_
     figure.savefig(args.out / "convolutions.png", dpi=80)
 
 

@@ -21,6 +21,7 @@ def fit_per_class(X, y, rates, *steps):
         hidden_layer_sizes=(64, 32),
         nsdropout_p=rates,
         nsdropout_mode="per_class",
+        scale_features=False,
         batch_size=32,
         max_steps=300,
         **BRIEF,
@@ -105,6 +106,15 @@ def test_thinned_module_is_smaller_and_predicts_the_same(estimator, rates, width
         np.testing.assert_allclose(outputs.softmax(dim=1), model.predict_proba(X), atol=1e-5)
     else:
         np.testing.assert_allclose(outputs.squeeze(), model.predict(X), atol=1e-4)
+
+
+@pytest.mark.parametrize("estimator", [DropoutRegressor, DropoutAutoencoder])
+def test_thinned_module_takes_and_gives_the_users_units(estimator):
+    table = np.float32(np.random.default_rng(0).normal(size=(80, 4)) * [1, 10, 100, 30] + 50)
+    rates = (0.25, 0.5) if estimator is DropoutRegressor else (0.25, 0)
+    model = estimator(hidden_layer_sizes=(6,), nsdropout_p=rates, max_steps=50, **BRIEF)
+    outputs = thinned_module(model.fit(table, table[:, 1]))(torch.tensor(table)).detach()
+    np.testing.assert_allclose(outputs.squeeze(), model.predict(table), rtol=1e-4, atol=1e-3)
 
 
 def test_module_without_some_features_can_be_saved():

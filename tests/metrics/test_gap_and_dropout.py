@@ -127,6 +127,9 @@ def test_coadaptation_matches_dropout_done_by_hand(task, metric):
     weights = make_weights(len(X))
     network, generator = Reference(task, model), np.random.default_rng(1)
     sites = [1, 3] if task == "reconstruction" else [1, 2]
+    # At the default rate, an exponential output has tails too heavy to compare means.
+    rate, n, n_samples = (0.05, 200, 400) if task == "poisson" else (0.5, 30, 100)
+    options = {"dropout": rate, "n_samples": n_samples} if task == "poisson" else {}
 
     def goodness_under(factors):
         return goodness(
@@ -135,11 +138,14 @@ def test_coadaptation_matches_dropout_done_by_hand(task, metric):
 
     def draw_factors():
         shapes = {site: (len(X), len(network.weights[site])) for site in sites}
-        return {site: tensor(generator.choice([0, 2], shape)) for site, shape in shapes.items()}
+        return {
+            site: tensor((generator.random(shape) >= rate) / (1 - rate))
+            for site, shape in shapes.items()
+        }
 
-    drops = goodness_under({}) - np.array([goodness_under(draw_factors()) for _ in range(30)])
-    tolerance = 4 * drops.std() * np.sqrt(1 / 30 + 1 / 100)
-    found = coadaptation(model, X, y, sample_weight=weights, metric=metric)
+    drops = goodness_under({}) - np.array([goodness_under(draw_factors()) for _ in range(n)])
+    tolerance = 4 * drops.std() * np.sqrt(1 / n + 1 / n_samples)
+    found = coadaptation(model, X, y, sample_weight=weights, metric=metric, **options)
     assert found == pytest.approx(drops.mean(), abs=tolerance)
     assert tolerance < drops.mean() / 5
 
