@@ -7,8 +7,9 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.utils.validation import check_is_fitted
 
-from ...estimators import BaseDropoutEstimator
+from ...estimators import BaseDropoutCV, BaseDropoutEstimator
 from ._dense import DenseAdapter, DropoutAdapter
+from ._ensemble import EnsembleAdapter
 from ._mixture import Mixture
 from ._mlp import MLPAdapter
 from ._nesting import Unwrapped, template_in, unwrap
@@ -46,7 +47,7 @@ def own_network(estimator: Any) -> DropoutAdapter:
 def is_measurable(estimator: Any) -> bool:
     """Whether the measures apply to `estimator`, or will once it is fitted."""
     model = template_in(estimator)
-    return isinstance(model, (BaseDropoutEstimator, *_MLPS)) or is_skorch_net(model)
+    return isinstance(model, (BaseDropoutEstimator, BaseDropoutCV, *_MLPS)) or is_skorch_net(model)
 
 
 def is_skorch_net(model: Any) -> bool:
@@ -71,6 +72,8 @@ def adapter_for(found: Unwrapped) -> Measurable:
     model = found.model
     if isinstance(model, BaseDropoutEstimator):
         return DropoutAdapter(found)
+    if isinstance(model, BaseDropoutCV):
+        return EnsembleAdapter(found)
     if isinstance(model, _MLPS):
         return MLPAdapter(found)
     if is_skorch_net(model):
