@@ -9,6 +9,7 @@ from .estimators import (
     DropoutRegressor,
     DropoutRegressorCV,
 )
+from .export import register_onnx_converters, to_onnx
 from .metrics import RecordTrainingScore, get_scorer, get_scorer_names, sample_predictions
 from .preprocessing import TableEncoder
 from .study import Study, learning_curve_study
@@ -30,5 +31,7 @@ __all__ = [
     "learning_curve_study",
     "metrics",
     "plotting",
+    "register_onnx_converters",
     "sample_predictions",
+    "to_onnx",
 ]
