@@ -30,6 +30,7 @@ PUBLIC_MODULES = [
     "skdropout.metrics",
     "skdropout.inspection",
     "skdropout.plotting",
+    "skdropout.nn",
     "skdropout.datasets",
 ]
 

@@ -37,7 +37,8 @@ def anchors(page):
 
 
 def docstring_examples():
-    names = [module.name for module in pkgutil.walk_packages(skdropout.__path__, "skdropout.")]
+    modules = pkgutil.walk_packages(skdropout.__path__, "skdropout.")
+    names = ["skdropout", *(module.name for module in modules)]
     found = (doctest.DocTestFinder().find(importlib.import_module(name)) for name in names)
     return [test for tests in found for test in tests if test.examples]
 
@@ -61,6 +62,11 @@ def test_the_code_on_a_page_runs(page):
 @pytest.mark.usefixtures("scratch_space")
 @pytest.mark.parametrize("example", docstring_examples(), ids=lambda example: example.name)
 def test_a_docstring_example_gives_what_it_shows(example):
+    # A reader has imported what the docstring describes, and nothing else from its module.
+    example.globs = {
+        name: example.globs[name] for name in example.name.split(".")[-2:] if name in example.globs
+    }
+    example.globs["__name__"] = "__main__"
     assert doctest.DocTestRunner(verbose=False).run(example).failed == 0
 
 

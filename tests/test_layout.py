@@ -48,7 +48,7 @@ import numpy as np
 import skdropout
 
 def loaded():
-    return sys.modules.keys() & {"torch", "skorch", "numba", "matplotlib"}
+    return sys.modules.keys() & {"torch", "skorch", "numba", "matplotlib", "onnx", "skl2onnx"}
 
 X = np.random.default_rng(0).normal(size=(20, 3))
 model = pickle.loads(Path(sys.argv[1]).read_bytes())

@@ -9,13 +9,22 @@ from skl2onnx.common.data_types import (
     FloatTensorType,
     Int64TensorType,
     StringTensorType,
+    guess_numpy_type,
 )
 from sklearn.base import is_classifier
 
-from ..estimators import DropoutAutoencoder, DropoutClassifier, DropoutRegressor, fitted_state
+from ..estimators import (
+    BaseDropoutCV,
+    DropoutAutoencoder,
+    DropoutClassifier,
+    DropoutClassifierCV,
+    DropoutRegressor,
+    DropoutRegressorCV,
+    fitted_state,
+)
 from ..preprocessing import TableEncoder
 from ._graph import Graph, Input
-from ._network import predictions, reconstruction
+from ._network import ensemble_predictions, predictions, reconstruction
 from ._table import Table, encode
 
 _CLASSIFIER_OPTIONS = {
@@ -28,7 +37,9 @@ _CLASSIFIER_OPTIONS = {
 def register() -> None:
     for estimator, extras in {
         DropoutClassifier: {"options": _CLASSIFIER_OPTIONS},
+        DropoutClassifierCV: {"options": _CLASSIFIER_OPTIONS},
         DropoutRegressor: {},
+        DropoutRegressorCV: {},
         DropoutAutoencoder: {"options": {"reconstruct": [False, True]}, "parser": _parse},
         TableEncoder: {},
     }.items():
@@ -64,10 +75,12 @@ def _declare(operator: Any) -> None:
         widths = len(model.get_feature_names_out()), model.n_features_in_
         types = [*(real([None, width]) for width in widths), real([None])]
     else:
-        types = [real([None, model.n_outputs_])]
+        types = [real([None, _a_network(model).n_outputs_])]
     if is_classifier(model):
+        if operator.scope_inst.get_options(model, {"zipmap": True})["zipmap"] is True:
+            types = [FloatTensorType(types[0].shape)]  # ZipMap takes no doubles.
         label = StringTensorType if _classes(model).dtype.kind == "U" else Int64TensorType
-        types.insert(0, label([None, model.n_outputs_] if _is_multilabel(model) else [None]))
+        types.insert(0, label([None, len(model.classes_)] if _is_multilabel(model) else [None]))
     for output, tensor in zip(operator.outputs, types, strict=False):
         output.type = tensor
 
@@ -79,10 +92,13 @@ def _convert(scope: Any, operator: Any, container: Any) -> None:
         results = [encode(Table(graph, inputs), model)]
     elif isinstance(model, DropoutAutoencoder):
         results = reconstruction(graph, fitted_state(model), graph.numbers(inputs, dtype), dtype)
+    elif isinstance(model, BaseDropoutCV):
+        results = [ensemble_predictions(graph, model, inputs, dtype)]
     else:
         results = [predictions(graph, fitted_state(model), graph.numbers(inputs, dtype), dtype)]
     if is_classifier(model):
-        results.insert(0, _labels(graph, model, results[0], dtype))
+        declared = guess_numpy_type(operator.outputs[1].type)
+        results = [_labels(graph, model, results[0], dtype), graph.cast(results[0], declared)]
     for output, result in zip(operator.outputs, results, strict=False):
         container.add_node("Identity", [result], [output.full_name])
 
@@ -104,8 +120,12 @@ def _inputs(operator: Any) -> list[Input]:
     return inputs
 
 
+def _a_network(model: Any) -> Any:
+    return model.estimators_[0][-1] if isinstance(model, BaseDropoutCV) else model
+
+
 def _is_multilabel(model: Any) -> bool:
-    return model.out_activation_ == "logistic"
+    return _a_network(model).out_activation_ == "logistic"
 
 
 def _classes(model: Any) -> np.ndarray:

@@ -14,12 +14,13 @@ from sklearn.decomposition import PCA
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
-from ..estimators import BaseDropoutEstimator
+from ..estimators import BaseDropoutCV, BaseDropoutEstimator
 from ..preprocessing import TableEncoder
 
 _NUMERIC = {"boolean", "decimal", "floating", "integer", "mixed-integer-float"}
 # Many of skl2onnx's other converters, such as SimpleImputer's, work only in float32.
 _TAKE_FLOAT64 = (
+    BaseDropoutCV,
     BaseDropoutEstimator,
     TableEncoder,
     ColumnTransformer,
@@ -80,7 +81,8 @@ class Signature:
 
 def _encoder_in(step: Any) -> TableEncoder | None:
     """The encoder that reads the table, if `step` is one or is a CV estimator."""
-    return step if isinstance(step, TableEncoder) else None
+    first = step.estimators_[0][0] if isinstance(step, BaseDropoutCV) else step
+    return first if isinstance(first, TableEncoder) else None
 
 
 def _inputs(X: Any, encoder: TableEncoder | None) -> list[tuple[str, Any]]:

@@ -73,6 +73,8 @@ def test_a_classifier_gives_labels_and_then_an_array_of_probabilities(run, y, dt
         {"activation": "identity"},
         {"hidden_layer_sizes": ()},
         {"nsdropout_p": 0.5},
+        {"loss": "poisson"},
+        {"output_shrinkage": 0.3},
     ],
     ids=str,
 )
@@ -85,8 +87,11 @@ def test_a_regressor_gives_a_column_per_target(run, settings, dtype):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-def test_the_autoencoder_gives_codes_reconstructions_and_scores(run, dtype):
-    model, new = DropoutAutoencoder(**QUICK).fit(X), NEW.astype(dtype)
+@pytest.mark.parametrize("scale_features", [True, False])
+def test_the_autoencoder_gives_codes_reconstructions_and_scores(run, scale_features, dtype):
+    rows, new = (X, NEW) if scale_features else ((each - X.mean(0)) / UNITS for each in (X, NEW))
+    model = DropoutAutoencoder(**QUICK, scale_features=scale_features).fit(rows)
+    new = new.astype(dtype)
 
     code, reconstruction, scores = run(to_onnx(model, new), new)
 

@@ -4,13 +4,22 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import skl2onnx
 from numpy.testing import assert_allclose, assert_array_equal
+from raw_tables import CV_TASKS, make_cv, make_table, soft_predictions
+from scipy import sparse
 from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from skdropout import DropoutClassifier, DropoutRegressor, TableEncoder, to_onnx
+from skdropout import (
+    DropoutClassifier,
+    DropoutRegressor,
+    TableEncoder,
+    register_onnx_converters,
+    to_onnx,
+)
 
 QUICK = {"hidden_layer_sizes": (8,), "max_steps": 100, "weight_decay": 0.01, "random_state": 0}
 
@@ -115,3 +124,43 @@ def test_encoders_inside_a_column_transformer(run, table):
     (features,) = run(to_onnx(columns, frame), frame)
 
     assert_allclose(features, columns.transform(frame), atol=1e-6)
+
+
+@pytest.mark.parametrize("task", CV_TASKS)
+def test_a_cv_estimator_agrees_on_gaps_unseen_levels_and_far_out_rows(run, task):
+    frame, y = make_table(task)
+    model, new = make_cv(task).fit(frame, y), make_table(task, 30, seed=1)[0]
+    new.loc[:2, "size"] = [np.nan, 1e12, -np.inf]
+    new.loc[2:3, "color"] = [None, "green"]
+
+    *labels, soft = run(to_onnx(model, frame), new)
+
+    expected = soft_predictions(model, new).reshape(len(new), -1)
+    assert_allclose(soft, expected, atol=1e-5 * np.abs(expected).max())
+    if hasattr(model, "classes_"):
+        assert_array_equal(labels[0], model.predict(new))
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+def test_a_cv_estimator_of_a_matrix(run, container):
+    X = np.random.default_rng(0).exponential(size=(60, 3)).round()
+    model = make_cv(param_grid={"max_steps": [50], "weight_decay": [0.1]}).fit(
+        container(X), X[:, 0]
+    )
+
+    (prediction,) = run(to_onnx(model, container(X)), X)
+
+    assert_allclose(prediction[:, 0], model.predict(container(X)), atol=1e-5)
+
+
+def test_skl2onnx_converts_a_cv_estimator_of_a_frame(run):
+    frame, y = make_table("binary")
+    model = make_cv("binary").fit(frame, y)
+    register_onnx_converters()
+
+    labels, by_row = run(
+        skl2onnx.to_onnx(model, frame.astype({"color": object, "id": object})), frame
+    )
+
+    assert_array_equal(labels, model.predict(frame))
+    assert_allclose([row["yes"] for row in by_row], model.predict_proba(frame)[:, 1], atol=1e-5)
