@@ -35,14 +35,15 @@ _CLASSIFIER_OPTIONS = {
 
 
 def register() -> None:
-    for estimator, extras in {
+    extras_by_class: dict[type, dict[str, Any]] = {
         DropoutClassifier: {"options": _CLASSIFIER_OPTIONS},
         DropoutClassifierCV: {"options": _CLASSIFIER_OPTIONS},
         DropoutRegressor: {},
         DropoutRegressorCV: {},
         DropoutAutoencoder: {"options": {"reconstruct": [False, True]}, "parser": _parse},
         TableEncoder: {},
-    }.items():
+    }
+    for estimator, extras in extras_by_class.items():
         update_registered_converter(estimator, _alias(estimator), _declare, _convert, **extras)
 
 

@@ -46,6 +46,7 @@ def ensemble_predictions(
 def reconstruction(graph: Graph, state: ModelState, x: str, dtype: type) -> list[str]:
     """An autoencoder's `transform`, `predict` and `score_samples`."""
     network, code_site = state.predictor(dtype), state.architecture.code_site
+    assert code_site is not None
     width = state.architecture.widths[0]
     scaling = state.scaling or FeatureScaling.identity(width)
     code = _forward(graph, network.layers(0, code_site), _scaled(graph, scaling, x, dtype))
@@ -80,5 +81,5 @@ def _forward(graph: Graph, network: Network, x: str) -> str:
 
 def _spread_gaps(graph: Graph, state: ModelState, x: str, result: str, dtype: type) -> str:
     """Give NaN for the rows that `predict` refuses. A runtime's Max or Relu may swallow NaN."""
-    ones = np.ones((state.architecture.widths[0], 1), dtype)
+    ones: np.ndarray = np.ones((state.architecture.widths[0], 1), dtype)
     return graph("Add", result, graph("MatMul", graph("Sub", x, x), ones))
