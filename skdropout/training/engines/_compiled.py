@@ -1,17 +1,20 @@
 """The compiled engine: it lays a fit out as the kernel wants it."""
 
+from itertools import pairwise
+
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 from scipy import sparse
 
-from ...data import Examples
+from ...data import Examples, FeatureScaling
 from ...network import mask_factors
 from .. import kernel
 from .._plan import Batches, Job
 from ._engine import Engine
+from ._scratch import aligned_zeros, make_scratch, starts
 
-_CACHE_LINE_IN_FLOATS = 16
 _DENSEST_FOR_SPARSE_PRODUCTS = 0.05
+_LARGEST_FLOAT = float(np.finfo(np.float32).max)
 
 
 class CompiledEngine(Engine):
@@ -20,25 +23,34 @@ class CompiledEngine(Engine):
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         state = self.state
-        state.parameters, state.moments = _aligned(state.parameters), _aligned(state.moments)
+        parameters, moments = aligned_zeros(state.parameters.size, state.moments.size)
+        parameters[:], moments[:] = state.parameters, state.moments.ravel()
+        state.parameters, state.moments = parameters, moments.reshape(state.moments.shape)
         self.history = []
         self.kernel_data = _kernel_data(self.data.train)
-        self.scratch = self._scratch()
+        self.scratch = make_scratch(job, use_sparse_products=self.kernel_data.use_sparse_products)
         self.load_masks()
 
     def load_masks(self) -> None:
         state, architecture = self.state, self.state.architecture
-        factors = [mask_factors(keep).ravel() for _, keep in sorted(state.masks.items())]
+        no_masks = np.empty(0, np.float32)
+        masks = [
+            mask_factors(state.masks[site]) if site in state.masks else no_masks
+            for site in range(architecture.n_sites)
+        ]
+        layer_sizes = ((n_in + 1) * n_out for n_in, n_out in pairwise(architecture.widths))
         self.model = kernel.Model(
             loss=kernel.LOSS_CODES[architecture.loss.name],
             seed=state.seed,
             widths=np.array(architecture.widths),
             activations=np.array([kernel.ACTIVATION_CODES[a] for a in architecture.activations]),
+            layer_starts=np.array(starts(layer_sizes)),
             parameters=state.parameters,
             first_moments=state.moments[0],
             second_moments=state.moments[1:].reshape(-1),
-            n_masks=np.array([len(state.masks.get(s, ())) for s in range(architecture.n_sites)]),
-            mask_factors=np.concatenate([np.empty(0, np.float32), *factors]),
+            n_masks=np.array([len(factors) for factors in masks]),
+            mask_starts=np.array(starts(factors.size for factors in masks)),
+            mask_factors=np.concatenate(masks, axis=None),
         )
 
     def take_updates(self, batches: Batches) -> tuple[np.ndarray, np.ndarray]:
@@ -46,21 +58,6 @@ class CompiledEngine(Engine):
         arguments = self.kernel_data, self.model, self.settings, self.scratch
         kernel.run_updates(*arguments, *batches, self.state.n_updates, losses)
         return losses, batches.learning_rates
-
-    def _scratch(self) -> kernel.Scratch:
-        widths, n_rows = self.state.architecture.widths, self.plan.batch_size
-        n_inputs, n_outputs = widths[-2:]
-        for_penalty = 3 * n_rows * n_inputs + 2 * (n_inputs + n_rows) * n_outputs
-        return kernel.Scratch(
-            batch_size=n_rows,
-            gradient=_aligned_zeros(len(self.state.parameters)),
-            values=_aligned_zeros(n_rows * sum(widths)),
-            gates=_aligned_zeros(n_rows * sum(widths)),
-            deltas=_aligned_zeros(n_rows * sum(widths)),
-            shares=_aligned_zeros(n_rows),
-            penalty=_aligned_zeros(for_penalty if self.settings.penalty_lambda else 0),
-            blas=np.zeros(8, np.int32),
-        )
 
 
 def _kernel_data(examples: Examples) -> kernel.Data:
@@ -71,27 +68,24 @@ def _kernel_data(examples: Examples) -> kernel.Data:
     has_labels = targets is not None and targets.ndim == 1
     return kernel.Data(
         values=_input(X.data if is_sparse else X.ravel("F" if by_column else "C"), np.float32),
-        row_stride=1 if by_column else n_columns,
         column_stride=n_rows if by_column else 1,
         row_starts=_input(X.indptr if is_sparse else None, np.int64),
         columns=_input(X.indices if is_sparse else None, np.int32),
         use_sparse_products=bool(
             is_sparse and X.nnz < _DENSEST_FOR_SPARSE_PRODUCTS * n_rows * n_columns
         ),
-        scaling=_input(_scaling_rows(examples), np.float32),
+        scaling=_input(_scaling_rows(examples.scaling), np.float32),
         labels=_input(targets if has_labels else None, np.int64),
         targets=_input([[]] if has_labels or targets is None else targets, np.float32),
         sample_weight=_input(examples.sample_weight, np.float32),
     )
 
 
-def _scaling_rows(examples: Examples) -> ArrayLike:
-    scaling = getattr(examples, "scaling", None)
+def _scaling_rows(scaling: FeatureScaling | None) -> ArrayLike:
     if scaling is None:
         return [[]]
-    largest = np.finfo(np.float32).max
-    rows = [scaling.low, scaling.high, scaling.center, 1 / scaling.scale]
-    return np.clip(rows, -largest, largest)
+    rows = np.array([scaling.low, scaling.high, scaling.center, 1 / scaling.scale])
+    return np.maximum(np.minimum(rows, _LARGEST_FLOAT), -_LARGEST_FLOAT)
 
 
 def _input(values: ArrayLike | None, dtype: DTypeLike) -> np.ndarray:
@@ -99,16 +93,3 @@ def _input(values: ArrayLike | None, dtype: DTypeLike) -> np.ndarray:
     array = np.ascontiguousarray(() if values is None else values, dtype).view(np.ndarray)
     array.flags.writeable = False
     return array
-
-
-def _aligned_zeros(size: int) -> np.ndarray:
-    """Memory that starts on a cache line, so that no vector load straddles two."""
-    memory = np.zeros(size + _CACHE_LINE_IN_FLOATS, np.float32)
-    start = -(memory.ctypes.data // memory.itemsize) % _CACHE_LINE_IN_FLOATS
-    return memory[start : start + size]
-
-
-def _aligned(array: np.ndarray) -> np.ndarray:
-    copy = _aligned_zeros(array.size).reshape(array.shape)
-    copy[...] = array
-    return copy

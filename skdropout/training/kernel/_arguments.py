@@ -20,11 +20,10 @@ LOSS_CODES = {
 
 
 class Data(NamedTuple):
-    """Features as flat `values`, found through strides or, if `row_starts` has entries, as CSR."""
+    """Features as flat `values`, by row or by column or, if `row_starts` has entries, as CSR."""
 
     values: np.ndarray
-    row_stride: int
-    column_stride: int
+    column_stride: int  # 1 if the values are stored by row.
     row_starts: np.ndarray
     columns: np.ndarray
     use_sparse_products: bool
@@ -39,21 +38,39 @@ class Model(NamedTuple):
     seed: int
     widths: np.ndarray
     activations: np.ndarray
-    parameters: np.ndarray
+    layer_starts: np.ndarray
+    parameters: np.ndarray  # A layer is one matrix, whose last row is the bias.
     first_moments: np.ndarray
     second_moments: np.ndarray  # Empty for SGD.
     n_masks: np.ndarray  # By site: none, one, or one per class.
+    mask_starts: np.ndarray
     mask_factors: np.ndarray  # Those masks, end to end.
 
 
+class Subnetwork(NamedTuple):
+    """The units that an update trains. Unless it `is_copy`, they are all, in the model's memory."""
+
+    is_copy: bool
+    widths: np.ndarray
+    units: np.ndarray  # From each site's start: the kept units, and then the site's whole width.
+    factors: np.ndarray  # From each site's start: what its batch mask multiplies each unit by.
+    parameters: np.ndarray
+    gradient: np.ndarray
+
+
 class Scratch(NamedTuple):
-    """Working memory. The buffers hold a matrix of `batch_size` rows for each width in turn."""
+    """Working memory. A site's matrix in each buffer begins at `batch_size` times its start."""
 
     batch_size: int
+    site_starts: np.ndarray  # The last is that of the outputs.
+    has_batch_mask: np.ndarray  # By site: whether one mask serves all the rows of a batch.
+    kept: Subnetwork
     gradient: np.ndarray
     values: np.ndarray
     gates: np.ndarray  # Mask times activation slope: what a gradient is multiplied by.
     deltas: np.ndarray  # The gradient in the pre-activations.
+    positions: np.ndarray  # Of one site's values, for the hash that draws their noise.
     shares: np.ndarray  # Each row's share of the batch loss.
+    transposed: np.ndarray  # Room for a layer, if its products are of middling size.
     penalty: np.ndarray
     blas: np.ndarray

@@ -9,19 +9,17 @@ from numba import njit
 # Python's literals are float64, and would halve the width of every vector loop that they touch.
 ZERO, HALF, ONE, TWO = np.float32(0), np.float32(0.5), np.float32(1), np.float32(2)
 
-
-_OPTIONS: dict[str, Any] = {
+OPTIONS: dict[str, Any] = {
     # Not "nnan" or "ninf": a diverging fit must still produce the NaN that gives it away.
     "fastmath": {"contract", "reassoc", "nsz", "arcp"},
     "error_model": "numpy",
-    "no_cpython_wrapper": True,  # Only the kernel calls these functions.
+    "_nrt": False,  # The kernel allocates nothing, so it need not count references to arrays.
     "no_cfunc_wrapper": True,
 }
 
-# Counting references to array views would take a tenth of a small update, so only the functions
-# that build lists or return arrays do it.
-jit: Callable[..., Any] = njit(_nrt=False, **_OPTIONS)  # type: ignore[call-overload]
-counting_jit: Callable[..., Any] = njit(**_OPTIONS)
+jit: Callable[..., Any] = njit(no_cpython_wrapper=True, **OPTIONS)  # type: ignore[call-overload]
+# Each level of calls compiles all that is below it again, so callers with one call site merge.
+inlined: Callable[..., Any] = njit(inline="always")
 
 
 @jit

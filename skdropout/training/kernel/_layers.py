@@ -1,10 +1,10 @@
-"""The elementwise work on either side of a product: gathering, activations, masks, gates."""
+"""The elementwise work on either side of a product: gathering, activations, gates."""
 
 import numpy as np
 
 from ._arguments import LOGISTIC, RELU, TANH, Data
+from ._intrinsics import matrix, prefetch
 from ._jit import HALF, ONE, TWO, ZERO, jit
-from ._masks import is_kept, standard_normal
 
 _TANH_IS_ONE = np.float32(10)
 _NUMERATOR = tuple(np.float32(term / 135135) for term in (17325, 378, 1))
@@ -12,31 +12,39 @@ _DENOMINATOR = tuple(np.float32(term / 135135) for term in (62370, 3150, 28))
 
 
 @jit
+def _scaled(value: np.float32, scaling: np.ndarray, column: int) -> np.float32:
+    if not scaling.size:
+        return value
+    clipped = min(max(value, scaling[0, column]), scaling[1, column])
+    return (clipped - scaling[2, column]) * scaling[3, column]
+
+
+@jit
+def take_rows(table: np.ndarray, rows: np.ndarray, scaling: np.ndarray, out: np.ndarray) -> None:
+    for i in range(len(rows)):
+        row = rows[i]
+        for j in range(out.shape[1]):
+            out[i, j] = _scaled(table[row, j], scaling, j)
+
+
+@jit
 def gather(data: Data, rows: np.ndarray, out: np.ndarray) -> None:
     """Copy the features of `rows` into a dense batch, and scale them."""
-    for i, row in enumerate(rows):
-        if len(data.row_starts):
-            out[i].fill(ZERO)
-            for entry in range(data.row_starts[row], data.row_starts[row + 1]):
-                out[i, data.columns[entry]] = data.values[entry]
-            continue
-        source = data.values[row * data.row_stride :]
-        if data.column_stride == 1:  # On its own, so that it is vectorized.
-            for j in range(out.shape[1]):
-                out[i, j] = source[j]
-        else:
-            for j in range(out.shape[1]):
-                out[i, j] = source[j * data.column_stride]
-    if data.scaling.size:
-        low, high, centre, factor = (
-            data.scaling[0],
-            data.scaling[1],
-            data.scaling[2],
-            data.scaling[3],
-        )
+    values, n_columns = data.values, out.shape[1]
+    if len(data.row_starts):
+        out.fill(ZERO)
         for i in range(len(rows)):
-            for j in range(out.shape[1]):
-                out[i, j] = (min(max(out[i, j], low[j]), high[j]) - centre[j]) * factor[j]
+            for entry in range(data.row_starts[rows[i]], data.row_starts[rows[i] + 1]):
+                out[i, data.columns[entry]] = values[entry]
+    elif data.column_stride == 1:
+        take_rows(matrix(values, 0, len(values) // n_columns, n_columns), rows, data.scaling, out)
+    else:
+        # Every value is on a cache line of its own, so ask for a column's worth of lines ahead.
+        for j in range(n_columns):
+            for i in range(len(rows)):
+                index = j * data.column_stride + rows[i]
+                prefetch(values, index + data.column_stride)
+                out[i, j] = _scaled(values[np.uintp(index)], data.scaling, j)
 
 
 @jit
@@ -57,8 +65,8 @@ def _tanh(x: np.float32) -> np.float32:
 def activate(activation: int, bias: np.ndarray, values: np.ndarray, gates: np.ndarray) -> None:
     """Add the bias and apply the activation in place, leaving its slope in `gates`."""
     for i in range(len(values)):
-        for j in range(len(bias)):
-            values[i, j] += bias[j]
+        for j in range(values.shape[1]):
+            values[i, j] += bias[0, j]
     # Flat loops have no remainder at the end of each row.
     z, slope = values.flat, gates.flat
     if activation == RELU:
@@ -78,42 +86,6 @@ def activate(activation: int, bias: np.ndarray, values: np.ndarray, gates: np.nd
 
 
 @jit
-def drop_at_random(
-    rate: float, key: tuple[int, int, int], values: np.ndarray, gates: np.ndarray
-) -> None:
-    scale = np.float32(1 / (1 - rate))
-    flat_values, flat_gates = values.flat, gates.flat
-    for k in range(len(flat_values)):
-        factor = scale if is_kept(k, key) else ZERO
-        flat_values[k] *= factor
-        flat_gates[k] *= factor
-
-
-@jit
-def multiply_by_normals(
-    rate: float, key: tuple[int, int, int], values: np.ndarray, gates: np.ndarray
-) -> None:
-    deviation = np.float32(np.sqrt(rate / (1 - rate)))
-    flat_values, flat_gates = values.flat, gates.flat
-    for k in range(len(flat_values)):
-        factor = ONE + deviation * standard_normal(k, key)
-        flat_values[k] *= factor
-        flat_gates[k] *= factor
-
-
-@jit
-def drop_chosen(
-    factors: np.ndarray, labels: np.ndarray, rows: np.ndarray, values: np.ndarray, gates: np.ndarray
-) -> None:
-    """Apply NSDropout's shared mask, or the mask of each row's class."""
-    for i, row in enumerate(rows):
-        mask = labels[row] if len(factors) > 1 else 0
-        for j in range(values.shape[1]):
-            values[i, j] *= factors[mask, j]
-            gates[i, j] *= factors[mask, j]
-
-
-@jit
 def pass_gates(gates: np.ndarray, deltas: np.ndarray) -> None:
     flat_gates, flat_deltas = gates.flat, deltas.flat
     for k in range(len(flat_deltas)):
@@ -121,11 +93,12 @@ def pass_gates(gates: np.ndarray, deltas: np.ndarray) -> None:
 
 
 @jit
-def sum_rows(matrix: np.ndarray, out: np.ndarray) -> None:
+def sum_rows(terms: np.ndarray, out: np.ndarray) -> None:
+    """Set the one row of `out`."""
     out.fill(ZERO)
-    for i in range(len(matrix)):
-        for j in range(len(out)):
-            out[j] += matrix[i, j]
+    for i in range(len(terms)):
+        for j in range(terms.shape[1]):
+            out[0, j] += terms[i, j]
 
 
 @jit

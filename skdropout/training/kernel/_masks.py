@@ -11,8 +11,6 @@ from numba.extending import overload, register_jitable
 
 from ._jit import HALF, ONE
 
-_LOW_32_BITS = 0xFFFFFFFF
-
 # The normal quantile of (1 + u) / 2 is about u times this polynomial in (1 - u^2)^(1/4). It is a
 # least-squares fit, rescaled to variance 1, whose distribution function is right to within 0.0006.
 _QUANTILE = tuple(np.float32([-10.324406, 33.451906, -43.06795, 29.275839, -13.221284, 5.128081]))
@@ -22,18 +20,18 @@ _SPACING = np.float32(2**-24)
 @register_jitable
 def _scramble(counter: Any, first_key: int, second_key: int) -> Any:
     """Hash to 32 bits. The multipliers, from Wellons's hash prospector, cannot overflow int64."""
-    bits = (counter + first_key) & _LOW_32_BITS
-    bits = ((bits ^ (bits >> 16)) * 0x21F0AAAD) & _LOW_32_BITS
+    bits = _low_32_bits(counter + first_key)
+    bits = _low_32_bits((bits ^ (bits >> 16)) * 0x21F0AAAD)
     # Without a second key, every step would read a window of one and the same sequence.
-    bits = bits ^ (second_key & _LOW_32_BITS)
-    bits = ((bits ^ (bits >> 15)) * 0x735A2D97) & _LOW_32_BITS
-    return bits ^ (bits >> 15)
+    bits = _low_32_bits(bits ^ second_key)
+    bits = _low_32_bits((bits ^ (bits >> 15)) * 0x735A2D97)
+    return _low_32_bits(bits ^ (bits >> 15))
 
 
 @register_jitable
 def mask_key(seed: int, step: int, site: int, rate: float) -> tuple[int, int, int]:
     """What `is_kept` needs to know about one site in one update."""
-    low, high = seed & _LOW_32_BITS, seed >> 32
+    low, high = seed & 0xFFFFFFFF, seed >> 32
     first = _scramble(step, low, _scramble(2 * site, high, low))
     second = _scramble(step, high, _scramble(2 * site + 1, low, high))
     return first, second, int(rate * 2**32)
@@ -45,7 +43,7 @@ def is_kept(position: Any, key: tuple[int, int, int]) -> Any:
 
     Batchwise dropout gives every row the mask of the first.
     """
-    return _scramble(position, key[0], key[1]) >= (key[2] & _LOW_32_BITS)
+    return _scramble(position, key[0], key[1]) >= _low_32_bits(key[2])
 
 
 @register_jitable
@@ -55,6 +53,18 @@ def standard_normal(position: Any, key: tuple[int, int, int]) -> Any:
     root = (((ONE - u) * (ONE + u)) ** HALF) ** HALF
     a, b, c, d, e, f = _QUANTILE
     return u * (((((root * a + b) * root + c) * root + d) * root + e) * root + f)
+
+
+def _low_32_bits(integers: Any) -> Any:
+    return integers & 0xFFFFFFFF
+
+
+@overload(_low_32_bits)
+def _low_32_bits_in_the_kernel(integers: Any) -> Any:
+    def convert(integers: Any) -> Any:
+        return np.uint32(integers)  # Twice as many of these fit in a vector.
+
+    return convert
 
 
 def _to_float32(integers: Any) -> Any:

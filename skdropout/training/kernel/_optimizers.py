@@ -4,7 +4,7 @@ import numpy as np
 
 from .._settings import Settings
 from ._arguments import Model
-from ._jit import ONE, ZERO, flushed, jit
+from ._jit import ONE, ZERO, flushed, inlined, jit
 
 # Far below anything that moves a weight, and far enough above the denormals that products of
 # two such values stay clear of them too.
@@ -12,7 +12,7 @@ _SMALLEST_VALUE = np.float32(1e-18)
 _SMALLEST_SQUARE = np.float32(1e-34)
 
 
-@jit
+@inlined
 def adamw(
     model: Model, gradient: np.ndarray, settings: Settings, learning_rate: float, step: int
 ) -> None:
@@ -32,7 +32,7 @@ def adamw(
         parameters[k] = flushed(moved, _SMALLEST_VALUE)
 
 
-@jit
+@inlined
 def sgd(model: Model, gradient: np.ndarray, settings: Settings, learning_rate: float) -> None:
     parameters, velocities = model.parameters, model.first_moments
     momentum, decay = np.float32(settings.momentum), np.float32(settings.weight_decay)

@@ -9,7 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ._arguments import SIGMOID, SOFTMAX, SQUARED_ERROR
-from ._jit import HALF, ONE, TWO, ZERO, counting_jit, jit
+from ._intrinsics import matrix
+from ._jit import HALF, ONE, TWO, ZERO, inlined, jit
 from ._layers import accumulate, sum_rows
 from ._products import PLAIN, TRANSPOSED, multiply
 
@@ -26,19 +27,19 @@ class PenaltyBuffers(NamedTuple):
     diagonal: np.ndarray  # (n, K)
 
 
-@counting_jit
-def penalty_buffers(memory: np.ndarray, n_rows: int, weight: np.ndarray) -> PenaltyBuffers:
+@jit
+def penalty_buffers(memory: np.ndarray, n: int, n_inputs: int, n_outputs: int) -> PenaltyBuffers:
     """Carve up 3 n J + 2 J K + 2 n K floats."""
-    n_inputs, n_outputs = weight.shape
-    first_end = 3 * n_rows * n_inputs
-    second_end = first_end + 2 * weight.size
-    inputs = memory[:first_end].reshape((3, n_rows, n_inputs))
-    weights = memory[first_end:second_end].reshape((2, n_inputs, n_outputs))
-    outputs = memory[second_end : second_end + 2 * n_rows * n_outputs].reshape(
-        (2, n_rows, n_outputs)
-    )
+    weights_start = 3 * n * n_inputs
+    outputs_start = weights_start + 2 * n_inputs * n_outputs
     return PenaltyBuffers(
-        inputs[0], weights[0], inputs[1], inputs[2], weights[1], outputs[0], outputs[1]
+        matrix(memory, 0, n, n_inputs),
+        matrix(memory, weights_start, n_inputs, n_outputs),
+        matrix(memory, n * n_inputs, n, n_inputs),
+        matrix(memory, 2 * n * n_inputs, n, n_inputs),
+        matrix(memory, weights_start + n_inputs * n_outputs, n_inputs, n_outputs),
+        matrix(memory, outputs_start, n, n_outputs),
+        matrix(memory, outputs_start + n * n_outputs, n, n_outputs),
     )
 
 
@@ -61,10 +62,10 @@ def add_penalty(
         for j in range(inputs.shape[1]):
             squares[i, j] = share * inputs[i, j] * inputs[i, j]
 
-    if loss == SOFTMAX:
-        _softmax_curvature(weight, predictions, deltas, buffers, blas)
-    elif loss == SQUARED_ERROR:
+    if loss == SQUARED_ERROR:
         _constant_curvature(weight, buffers)
+    elif loss == SOFTMAX:
+        _softmax_curvature(weight, predictions, deltas, buffers, blas)
     else:
         _independent_curvature(loss, weight, predictions, deltas, buffers, blas)
 
@@ -77,18 +78,18 @@ def add_penalty(
     return float(penalty) / 2
 
 
-@jit
+@inlined
 def _constant_curvature(weight: np.ndarray, buffers: PenaltyBuffers) -> None:
     """Squared error, where H = 2 I / K for every row."""
     n_inputs, n_outputs = weight.shape
     hessian = TWO / np.float32(n_outputs)
-    curvature, column_sums = buffers.input_gradient, buffers.means[0]
+    curvature, column_sums = buffers.input_gradient, buffers.means[:1]
     sum_rows(buffers.weighted_squares, column_sums)
     for j in range(n_inputs):
         squared_norm = ZERO
         for k in range(n_outputs):
             squared_norm += weight[j, k] * weight[j, k]
-            buffers.weight_gradient[j, k] = hessian * column_sums[j] * weight[j, k]
+            buffers.weight_gradient[j, k] = hessian * column_sums[0, j] * weight[j, k]
         curvature[0, j] = hessian * squared_norm
     for i in range(1, len(curvature)):
         for j in range(n_inputs):
@@ -111,7 +112,7 @@ def _diagonal_curvature(
     multiply(squares, PLAIN, squared_weight, PLAIN, buffers.per_output, blas)
 
 
-@jit
+@inlined
 def _independent_curvature(
     loss: int,
     weight: np.ndarray,
@@ -133,7 +134,7 @@ def _independent_curvature(
             deltas[i, k] += buffers.per_output[i, k] * buffers.diagonal[i, k] * half_log_slope
 
 
-@jit
+@inlined
 def _softmax_curvature(
     weight: np.ndarray, p: np.ndarray, deltas: np.ndarray, buffers: PenaltyBuffers, blas: np.ndarray
 ) -> None:

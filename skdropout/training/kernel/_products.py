@@ -6,6 +6,7 @@ from numba import types
 from numba.extending import get_cython_function_address
 
 from ._arguments import Data
+from ._intrinsics import BLOCK, matrix, transpose_block
 from ._jit import ZERO, jit
 
 # np.dot takes neither tiles of a matrix nor a sum to add to. Calling by name and not by
@@ -19,6 +20,7 @@ PLAIN, TRANSPOSED = np.int32(ord("N")), np.int32(ord("T"))
 # products run faster as tiles. Large ones repay repacking and threads, and go to it whole.
 _LARGEST_TILE, _TILE_COLUMNS, _TILE_DEPTH = 10**6, 64, 128
 LARGEST_TILED_PRODUCT = 2**24
+_ROWS_TO_REPAY_TRANSPOSING = 32
 
 _ZERO_AND_ONE = np.array([0, 1], np.float32)
 
@@ -27,7 +29,11 @@ _ZERO_AND_ONE = np.array([0, 1], np.float32)
 def multiply(
     a: np.ndarray, a_is: int, b: np.ndarray, b_is: int, out: np.ndarray, arguments: np.ndarray
 ) -> None:
-    """Set `out` to a @ b, each PLAIN or TRANSPOSED. `arguments` is room for eight int32."""
+    """Set `out` to a @ b, each PLAIN or TRANSPOSED. `arguments` is room for eight int64.
+
+    BLAS reads integers through pointers. Those of 32 bits are the low half of these, so one kernel
+    serves a SciPy built with either size.
+    """
     n_rows, n_columns = out.shape
     depth = a.shape[1] if a_is == PLAIN else a.shape[0]
     tile_rows, tile_columns, tile_depth = n_rows, n_columns, depth
@@ -59,6 +65,26 @@ def multiply(
                     _address(out, i * n_columns + j),
                     _address(arguments, 7),
                 )
+
+
+@jit
+def multiply_by_transpose(
+    a: np.ndarray, b: np.ndarray, out: np.ndarray, room: np.ndarray, arguments: np.ndarray
+) -> None:
+    """Set `out` to a @ b.T, which OpenBLAS always repacks unless b is transposed beforehand."""
+    height, width = b.shape
+    b_is = TRANSPOSED
+    # In whole tiles, both ways add the same terms in the same order.
+    if len(a) >= _ROWS_TO_REPAY_TRANSPOSING and height % _TILE_COLUMNS == 0 and b.size <= len(room):
+        turned, blocked_width = matrix(room, 0, width, height), width - width % BLOCK
+        for j in range(0, blocked_width, BLOCK):
+            for i in range(0, height, BLOCK):
+                transpose_block(b, turned, i, j)
+        for j in range(blocked_width, width):
+            for i in range(height):
+                turned[j, i] = b[i, j]
+        b, b_is = turned, PLAIN
+    multiply(a, PLAIN, b, b_is, out, arguments)
 
 
 @jit

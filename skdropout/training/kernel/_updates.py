@@ -1,68 +1,21 @@
-"""The loop over mini-batches: forward, loss, backward, step."""
+"""The loop over mini-batches: choose units, forward, loss, backward, step."""
 
 import numpy as np
 
 from .._settings import Settings
 from ._arguments import BATCHWISE, GAUSSIAN, POISSON, SIGMOID, SOFTMAX, Data, Model, Scratch
-from ._jit import ONE, counting_jit, jit
-from ._layers import (
-    accumulate,
-    activate,
-    drop_at_random,
-    drop_chosen,
-    gather,
-    multiply_by_normals,
-    pass_gates,
-    sum_rows,
-)
+from ._intrinsics import matrix
+from ._jit import ONE, inlined
+from ._layers import accumulate, activate, gather, pass_gates, sum_rows, take_rows
 from ._losses import poisson_deviance, sigmoid_cross_entropy, softmax_cross_entropy, squared_error
 from ._masks import mask_key
+from ._noise import multiply_by_masks, multiply_by_noise
 from ._optimizers import adamw, cap_norms, sgd
 from ._penalty import add_penalty, penalty_buffers
-from ._products import PLAIN, TRANSPOSED, multiply, multiply_sparse
+from ._products import PLAIN, TRANSPOSED, multiply, multiply_by_transpose, multiply_sparse
+from ._subnetwork import batch_mask, keep_units, locate_kept, spread_kept, take_kept
 
 
-@counting_jit
-def _matrices(memory: np.ndarray, heights: np.ndarray, widths: np.ndarray) -> list[np.ndarray]:
-    """View consecutive stretches of `memory` as matrices."""
-    matrices, start = [], 0
-    for k in range(len(widths)):
-        end = start + heights[k] * widths[k]
-        matrices.append(memory[start:end].reshape((heights[k], widths[k])))
-        start = end
-    return matrices
-
-
-@jit
-def _batch_loss(
-    data: Data,
-    model: Model,
-    settings: Settings,
-    rows: np.ndarray,
-    outputs: np.ndarray,
-    targets: np.ndarray,
-    shares: np.ndarray,
-    deltas: np.ndarray,
-) -> float:
-    for i, row in enumerate(rows):
-        shares[i] = (data.sample_weight[row] if len(data.sample_weight) else ONE) / len(rows)
-    smoothing = np.float32(settings.label_smoothing)
-    if model.loss == SOFTMAX:
-        return softmax_cross_entropy(outputs, data.labels, rows, smoothing, shares, deltas)
-    if not data.targets.size:
-        gather(data, rows, targets)
-    else:
-        for i, row in enumerate(rows):
-            for k in range(targets.shape[1]):
-                targets[i, k] = data.targets[row, k]
-    if model.loss == SIGMOID:
-        return sigmoid_cross_entropy(outputs, targets, smoothing, shares, deltas)
-    if model.loss == POISSON:
-        return poisson_deviance(outputs, targets, shares, deltas)
-    return squared_error(outputs, targets, shares, deltas)
-
-
-@counting_jit
 def updates(
     data: Data,
     model: Model,
@@ -75,74 +28,151 @@ def updates(
     losses: np.ndarray,
 ) -> None:
     """Take update k on the rows `order[bounds[k]:bounds[k + 1]]`, and note its loss."""
-    widths, shares, blas = model.widths, scratch.shares, scratch.blas
-    last = len(widths) - 2
-    # A layer is one matrix, whose last row is the bias.
-    layers = _matrices(model.parameters, widths + 1, widths[1:])
-    gradients = _matrices(scratch.gradient, widths + 1, widths[1:])
-    masks = _matrices(model.mask_factors, model.n_masks, widths[:-1])
-    batch_heights = np.full(len(widths), scratch.batch_size)
-    values = _matrices(scratch.values, batch_heights, widths)
-    gates = _matrices(scratch.gates, batch_heights, widths)
-    deltas = _matrices(scratch.deltas, batch_heights, widths)
-
     for update in range(len(learning_rates)):
         step, rows = first_step + update, order[bounds[update] : bounds[update + 1]]
-        n = len(rows)
+        _choose_units(model, settings, scratch, step)
+        _forward(data, model, settings, scratch, rows, step)
+        losses[update] = _loss(data, model, settings, scratch, rows)
+        losses[update] += _backward(data, model, settings, scratch, rows)
+        _step(model, settings, scratch, learning_rates[update], step)
 
-        gather(data, rows, values[0])
-        for site in range(last + 1):
-            x, gate, weight = values[site][:n], gates[site][:n], layers[site][:-1]
-            if len(masks[site]):
-                drop_chosen(masks[site], data.labels, rows, x, gate)
-            if settings.dropout[site]:
-                rate = settings.dropout[site]
-                key = mask_key(model.seed, step, site, rate)
-                if settings.noise == GAUSSIAN:
-                    multiply_by_normals(rate, key, x, gate)
-                elif settings.noise == BATCHWISE:
-                    for i in range(n):
-                        drop_at_random(rate, key, x[i : i + 1], gate[i : i + 1])
-                else:
-                    drop_at_random(rate, key, x, gate)
-            z = values[site + 1][:n]
-            if site == 0 and data.use_sparse_products:
-                multiply_sparse(data, rows, x, PLAIN, weight, z)
-            else:
-                multiply(x, PLAIN, weight, PLAIN, z, blas)
-            activate(model.activations[site], layers[site][-1], z, gates[site + 1][:n])
 
-        # No gradient passes a gate at the outputs, so that buffer is free to hold the targets.
-        outputs, targets, delta = values[-1][:n], gates[-1][:n], deltas[-1][:n]
-        losses[update] = _batch_loss(data, model, settings, rows, outputs, targets, shares, delta)
+@inlined
+def _choose_units(model: Model, settings: Settings, scratch: Scratch, step: int) -> None:
+    """Draw the masks that the whole batch shares, and leave out the units that they drop."""
+    kept, starts = scratch.kept, scratch.site_starts
+    for site in range(len(model.n_masks)):
+        width, rate = model.widths[site], settings.dropout[site]
+        if scratch.has_batch_mask[site]:
+            factors = kept.factors[starts[site] : starts[site] + width]
+            n_shared = width if model.n_masks[site] == 1 else 0
+            shared = matrix(model.mask_factors, model.mask_starts[site], 1, n_shared)
+            batch_rate = rate if settings.noise == BATCHWISE else 0.0
+            batch_mask(shared, batch_rate, mask_key(model.seed, step, site, batch_rate), factors)
+            if kept.is_copy and site > 0:
+                kept.widths[site] = keep_units(factors, kept.units[starts[site] :])
 
-        for site in range(last, -1, -1):
-            x, weight, delta = values[site][:n], layers[site][:-1], deltas[site + 1][:n]
-            weight_gradient, input_delta = gradients[site][:-1], deltas[site][:n]
-            penalized = site == last and settings.penalty_lambda > 0
-            if penalized:
-                penalty = penalty_buffers(scratch.penalty, n, weight)
-                strength = np.float32(settings.penalty_lambda)
-                losses[update] += add_penalty(
-                    model.loss, strength, x, weight, outputs, shares, delta, penalty, blas
-                )
-            sum_rows(delta, gradients[site][-1])
-            if site == 0 and data.use_sparse_products:
-                multiply_sparse(data, rows, x, TRANSPOSED, delta, weight_gradient)
-            else:
-                multiply(x, TRANSPOSED, delta, PLAIN, weight_gradient, blas)
-            if penalized:
-                accumulate(ONE, penalty.weight_gradient, weight_gradient)
-            if site > 0:
-                multiply(delta, PLAIN, weight, TRANSPOSED, input_delta, blas)
-                if penalized:
-                    accumulate(ONE, penalty.input_gradient, input_delta)
-                pass_gates(gates[site][:n], input_delta)
 
-        if settings.uses_adam:
-            adamw(model, scratch.gradient, settings, learning_rates[update], step)
+@inlined
+def _forward(
+    data: Data, model: Model, settings: Settings, scratch: Scratch, rows: np.ndarray, step: int
+) -> None:
+    kept, n = scratch.kept, len(rows)
+    gather(data, rows, matrix(scratch.values, 0, n, kept.widths[0]))
+    for site in range(len(model.n_masks)):
+        n_in, n_out, start = kept.widths[site], kept.widths[site + 1], model.layer_starts[site]
+        here, after = scratch.site_starts[site], scratch.site_starts[site + 1]
+        x = matrix(scratch.values, scratch.batch_size * here, n, n_in)
+        gates = matrix(scratch.gates, scratch.batch_size * here, n, n_in)
+        if model.n_masks[site] > 1:
+            masks = matrix(model.mask_factors, model.mask_starts[site], model.n_masks[site], n_in)
+            multiply_by_masks(masks, data.labels, rows, x, gates)
+        if scratch.has_batch_mask[site]:
+            multiply_by_masks(matrix(kept.factors, here, 1, n_in), data.labels, rows, x, gates)
+        rate = settings.dropout[site]
+        if rate > 0 and settings.noise != BATCHWISE:
+            positions = matrix(scratch.positions, 0, n, n_in)
+            if kept.is_copy:
+                locate_kept(model.widths[site], kept.units[here:], positions)
+            key = mask_key(model.seed, step, site, rate)
+            multiply_by_noise(settings.noise == GAUSSIAN, rate, key, positions, x, gates)
+
+        if kept.is_copy:
+            whole = matrix(model.parameters, start, model.widths[site] + 1, model.widths[site + 1])
+            layer = matrix(kept.parameters, start, n_in + 1, n_out)
+            take_kept(whole, kept.units[here:], kept.units[after:], layer)
+        weight = matrix(kept.parameters, start, n_in, n_out)
+        z = matrix(scratch.values, scratch.batch_size * after, n, n_out)
+        if site == 0 and data.use_sparse_products:
+            multiply_sparse(data, rows, x, PLAIN, weight, z)
         else:
-            sgd(model, scratch.gradient, settings, learning_rates[update])
-        if settings.max_norm:
-            for site in range(last + 1):
-                cap_norms(layers[site][:-1], np.float32(settings.max_norm), gradients[site][-1])
+            multiply(x, PLAIN, weight, PLAIN, z, scratch.blas)
+        bias = matrix(kept.parameters, start + weight.size, 1, n_out)
+        slopes = matrix(scratch.gates, scratch.batch_size * after, n, n_out)
+        activate(model.activations[site], bias, z, slopes)
+
+
+@inlined
+def _loss(
+    data: Data, model: Model, settings: Settings, scratch: Scratch, rows: np.ndarray
+) -> float:
+    n, n_outputs, shares = len(rows), model.widths[-1], scratch.shares
+    start = scratch.batch_size * scratch.site_starts[-1]
+    outputs = matrix(scratch.values, start, n, n_outputs)
+    deltas = matrix(scratch.deltas, start, n, n_outputs)
+    for i in range(n):
+        shares[i] = (data.sample_weight[rows[i]] if len(data.sample_weight) else ONE) / n
+    smoothing = np.float32(settings.label_smoothing)
+    if model.loss == SOFTMAX:
+        return softmax_cross_entropy(outputs, data.labels, rows, smoothing, shares, deltas)
+
+    # No gradient passes a gate at the outputs, so that buffer is free to hold the targets.
+    targets = matrix(scratch.gates, start, n, n_outputs)
+    if data.targets.size:
+        take_rows(data.targets, rows, data.scaling[:0], targets)
+    else:
+        gather(data, rows, targets)
+    if model.loss == SIGMOID:
+        return sigmoid_cross_entropy(outputs, targets, smoothing, shares, deltas)
+    if model.loss == POISSON:
+        return poisson_deviance(outputs, targets, shares, deltas)
+    return squared_error(outputs, targets, shares, deltas)
+
+
+@inlined
+def _backward(
+    data: Data, model: Model, settings: Settings, scratch: Scratch, rows: np.ndarray
+) -> float:
+    """Fill in the gradient, and return the penalty."""
+    kept, n, last, blas = scratch.kept, len(rows), len(model.n_masks) - 1, scratch.blas
+    penalty = 0.0
+    for site in range(last, -1, -1):
+        n_in, n_out, start = kept.widths[site], kept.widths[site + 1], model.layer_starts[site]
+        here, after = scratch.site_starts[site], scratch.site_starts[site + 1]
+        x = matrix(scratch.values, scratch.batch_size * here, n, n_in)
+        delta = matrix(scratch.deltas, scratch.batch_size * after, n, n_out)
+        weight = matrix(kept.parameters, start, n_in, n_out)
+        penalized = site == last and settings.penalty_lambda > 0
+        if penalized:
+            buffers = penalty_buffers(scratch.penalty, n, n_in, n_out)
+            outputs = matrix(scratch.values, scratch.batch_size * after, n, n_out)
+            strength = np.float32(settings.penalty_lambda)
+            penalty = add_penalty(
+                model.loss, strength, x, weight, outputs, scratch.shares, delta, buffers, blas
+            )
+
+        gradient = matrix(kept.gradient, start, n_in, n_out)
+        sum_rows(delta, matrix(kept.gradient, start + weight.size, 1, n_out))
+        if site == 0 and data.use_sparse_products:
+            multiply_sparse(data, rows, x, TRANSPOSED, delta, gradient)
+        else:
+            multiply(x, TRANSPOSED, delta, PLAIN, gradient, blas)
+        if penalized:
+            accumulate(ONE, buffers.weight_gradient, gradient)
+        if kept.is_copy:
+            whole = matrix(scratch.gradient, start, model.widths[site] + 1, model.widths[site + 1])
+            layer = matrix(kept.gradient, start, n_in + 1, n_out)
+            spread_kept(layer, kept.units[here:], kept.units[after:], whole)
+
+        if site > 0:
+            input_delta = matrix(scratch.deltas, scratch.batch_size * here, n, n_in)
+            multiply_by_transpose(delta, weight, input_delta, scratch.transposed, blas)
+            if penalized:
+                accumulate(ONE, buffers.input_gradient, input_delta)
+            pass_gates(matrix(scratch.gates, scratch.batch_size * here, n, n_in), input_delta)
+    return penalty
+
+
+@inlined
+def _step(
+    model: Model, settings: Settings, scratch: Scratch, learning_rate: float, step: int
+) -> None:
+    if settings.uses_adam:
+        adamw(model, scratch.gradient, settings, learning_rate, step)
+    else:
+        sgd(model, scratch.gradient, settings, learning_rate)
+    if settings.max_norm:
+        for site in range(len(model.n_masks)):
+            n_in, n_out = model.widths[site], model.widths[site + 1]
+            weight = matrix(model.parameters, model.layer_starts[site], n_in, n_out)
+            cap_norms(weight, np.float32(settings.max_norm), scratch.gradient[:n_out])
