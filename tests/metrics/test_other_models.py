@@ -1,13 +1,12 @@
 """scikit-learn's MLPs, wrappers that hold networks, and RecordTrainingScore."""
 
+import inspect
 import pickle
 
 import numpy as np
 import pytest
 import sklearn
 import torch
-from imblearn.over_sampling import RandomOverSampler
-from imblearn.pipeline import make_pipeline as make_sampling_pipeline
 from numpy.testing import assert_allclose
 from scipy import sparse
 from sklearn.base import clone
@@ -116,10 +115,13 @@ def test_an_mlp_with_text_labels_is_scored_on_its_own_samples():
 
 
 def test_samplers_are_skipped():
+    # imbalanced-learn cannot be imported until it has caught up with a new scikit-learn.
+    imblearn = pytest.importorskip("imblearn", exc_type=ImportError)
     X, y = make_problem("binary")
     y[:15] = 0
-    steps = StandardScaler(), RandomOverSampler(random_state=0), make_model("binary", dropout=0.2)
-    pipeline = make_sampling_pipeline(*steps).fit(X, y)
+    sampler = imblearn.over_sampling.RandomOverSampler(random_state=0)
+    steps = StandardScaler(), sampler, make_model("binary", dropout=0.2)
+    pipeline = imblearn.pipeline.make_pipeline(*steps).fit(X, y)
     assert all_scores(pipeline, X, y) == all_scores(pipeline[-1], pipeline[0].transform(X), y)
 
 
@@ -268,10 +270,14 @@ def test_recording_passes_scikit_learns_checks(inner):
 def test_a_scorer_serves_a_scoring_monitor():
     callback = pytest.importorskip("sklearn.callback")
     X, y = make_problem("binary")
-    monitor = callback.ScoringMonitor(scoring=get_scorer("neg_sharpness"))
+    # scikit-learn 1.10 renames the parameter and the log's table.
+    option, *_ = inspect.signature(callback.ScoringMonitor).parameters
+    table = {"scoring": "data", "scoring_train": "train_scores"}[option]
+    monitor = callback.ScoringMonitor(**{option: get_scorer("neg_sharpness")})
     model = make_model("binary", max_iter=3).set_callbacks(monitor).fit(X, y)
 
-    by_epoch = [row["score"] for row in monitor.get_logs().data if row["task_name"] == "epoch"]
+    rows = getattr(monitor.get_logs(), table)
+    by_epoch = [row["score"] for row in rows if row["task_name"] == "epoch"]
     assert len(set(by_epoch)) == 3
     assert by_epoch[-1] == pytest.approx(-sharpness(model, X))
 

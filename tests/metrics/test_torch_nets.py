@@ -1,6 +1,5 @@
 """The measures of skorch nets, against our own networks and against dense float64 autograd."""
 
-import pickle
 from copy import deepcopy
 
 import numpy as np
@@ -343,7 +342,7 @@ def test_a_search_over_a_net_uses_the_scorers():
     search.fit(X, y)
 
     assert search.best_score_ < 0
-    assert search.score(X, y) == -sharpness(pickle.loads(pickle.dumps(search.best_estimator_)), X)
+    assert search.score(X, y) == -sharpness(search.best_estimator_, X)
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,7 @@ from ._twin import modules_of, seed_generators, twin_of
 class TorchAdapter:
     def __init__(self, found: Unwrapped) -> None:
         self.found, self.net = found, found.model
-        check_is_fitted(self.net)
+        check_is_fitted(self.net, "module_")
 
     @contextmanager
     def _runner(self, X: Any) -> Iterator[Runner]:
@@ -73,9 +73,8 @@ class TorchAdapter:
                     gradients = InputGradients(runner.forward, scaler(batch))
                     outputs = to_float64(gradients.outputs)
                     directions = Directions(loss.slopes(outputs), loss.hessian(outputs).centre)
-                    total = (
-                        total + np.sqrt(probes.sums(gradients, directions)[..., 0]) @ shares[rows]
-                    )
+                    norms = np.sqrt(probes.sums(gradients, directions)[..., 0])
+                    total = total + norms @ shares[rows]
                 return total
 
             return estimate(measure, runner.n_outputs)
