@@ -60,6 +60,8 @@ def line_style(index: int, *, markers: bool = False, among: int = 1) -> dict[str
 def draw_band(ax: Any, x: Any, mean: Any, spread: Any, style: dict[str, Any]) -> Any:
     """Draw a line with a band of plus and minus `spread`, and return the line."""
     ax.fill_between(x, mean - spread, mean + spread, color=style["color"], alpha=0.15, linewidth=0)
+    if len(x) == 1:  # A band over one point has no width.
+        ax.vlines(x, mean - spread, mean + spread, color=style["color"], alpha=0.15, linewidth=12)
     return ax.plot(x, mean, **style)[0]
 
 
