@@ -62,5 +62,6 @@ class _Describer(cloudpickle.Pickler):
         reduced = super().reducer_override(obj)
         if reduced is NotImplemented or len(reduced) < 3:
             return reduced
+        reduced[2][0].pop("__firstlineno__", None)  # Moving a class does not change it.
         # cloudpickle tags each class with a random number, which its state does not hold.
         return object, (), (obj.__bases__ if isinstance(obj, type) else obj.__code__, reduced[2])

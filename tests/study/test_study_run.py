@@ -23,14 +23,14 @@ from sklearn.tree import ExtraTreeClassifier
 def test_scores_equal_those_of_fitting_by_hand(small_study, data, fits):
     X, y = data
     study = small_study(
-        LogisticRegression(), X, y, param_grid={"C": [0.01, 1]}, scoring=["neg_log_loss", "f1"]
+        LogisticRegression(), X, y, param_grid={"tol": [0.1, 1e-4]}, scoring=["neg_log_loss", "f1"]
     )
     rows = study.results_.set_index(["candidate", "train_size", "split"])
 
     assert len(fits) == len(rows) == 2 * 2 * 3
     for fit in fits:
         row = rows.loc[fit.candidate.label, len(fit.train), fit.split]
-        model = LogisticRegression(C=row["param_C"]).fit(X[fit.train], y[fit.train])
+        model = LogisticRegression(tol=row["param_tol"]).fit(X[fit.train], y[fit.train])
         train_loss = log_loss(y[fit.train], model.predict_proba(X[fit.train]))
         test_loss = log_loss(y[fit.test], model.predict_proba(X[fit.test]))
         assert (row["train_score"], row["test_score"]) == (-train_loss, -test_loss)
@@ -106,15 +106,15 @@ def test_rows_sorted_by_target_give_a_valid_regression_curve(small_study):
 def test_candidates_get_readable_distinct_labels(small_study, data):
     pipeline = make_pipeline(StandardScaler(), LogisticRegression())
     grid = [
-        {"logisticregression__C": np.array([0.5, 0.5])},
+        {"logisticregression__tol": np.array([0.5, 0.5])},
         {"standardscaler": [None], "logisticregression": [KNeighborsClassifier(3)]},
     ]
     study = small_study(pipeline, *data, param_grid=grid, cv=1, train_sizes=[20])
     named = small_study({"a": pipeline, "b": KNeighborsClassifier()}, *data, cv=1)
 
     assert study.candidates_ == [
-        "C=0.5",
-        "C=0.5 #2",
+        "tol=0.5",
+        "tol=0.5 #2",
         "logisticregression=KNeighborsClassifier(n_neighbors=3), standardscaler=None",
     ]
     assert [value is None for value in study.results_["param_standardscaler"]] == [0, 0, 1]
@@ -139,9 +139,9 @@ def test_unset_seeds_are_paired_across_candidates_and_set_ones_are_kept(small_st
 
 
 def test_a_failed_fit_is_reported_and_spares_the_others(small_study, data):
-    with pytest.warns(FitFailedWarning, match=r"(?s)6 of 12 fits failed.*6 x fit: .*'C' param"):
-        study = small_study(LogisticRegression(), *data, param_grid={"C": [1, -1]})
-    failed = study.results_["param_C"] == -1
+    with pytest.warns(FitFailedWarning, match=r"(?s)6 of 12 fits failed.*6 x fit: .*'tol' param"):
+        study = small_study(LogisticRegression(), *data, param_grid={"tol": [1, -1]})
+    failed = study.results_["param_tol"] == -1
 
     assert study.results_["test_score"].isna().equals(failed)
     assert study.results_["error"].notna().equals(failed)
@@ -159,8 +159,8 @@ def test_a_failed_scorer_spares_the_other_readings(small_study, data):
 
 
 def test_when_every_fit_fails_the_error_shows_where(small_study, data):
-    with pytest.raises(ValueError, match=r"(?s)All 6 fits failed.*'C' parameter.*Traceback"):
-        small_study(LogisticRegression(C=-1), *data)
+    with pytest.raises(ValueError, match=r"(?s)All 6 fits failed.*'tol' parameter.*Traceback"):
+        small_study(LogisticRegression(tol=-1), *data)
 
 
 def test_the_progress_bar_counts_fits_and_shows_the_time_left(small_study, data, capsys):
