@@ -31,6 +31,7 @@ class LabelLeakAudit:
 
     Examples
     --------
+    >>> import pandas as pd
     >>> predictions = pd.DataFrame({"leaked": [0, 1], "leaked_shuffled": [0, 1], "label_free": 0})
     >>> audit = LabelLeakAudit(predictions.eq([0, 1], axis=0).mean(), predictions)
     >>> audit.accuracy.to_dict()

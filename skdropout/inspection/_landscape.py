@@ -33,6 +33,7 @@ class LossProfile(NamedTuple):
 
     Examples
     --------
+    >>> import numpy as np
     >>> values = np.linspace(-1, 1, 9)
     >>> display = LossProfile(values, values**2, np.full(9, 0.1), fitted_weight=0.0).plot()
     """
@@ -69,6 +70,7 @@ class LossSurface(NamedTuple):
 
     Examples
     --------
+    >>> import numpy as np
     >>> x = np.linspace(-1, 1, 9)
     >>> display = LossSurface(x, x, np.add.outer(x**2, x**2), fitted_weights=(0.0, 0.0)).plot()
     """

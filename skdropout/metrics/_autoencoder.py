@@ -40,6 +40,7 @@ def anomaly_roc_auc(
     Examples
     --------
     >>> from sklearn.datasets import load_digits
+    >>> from skdropout import DropoutAutoencoder
     >>> X, digit = load_digits(n_class=2, return_X_y=True)
     >>> model = DropoutAutoencoder(max_steps=100, random_state=0).fit(X[digit == 0] / 16)
     >>> anomaly_roc_auc(model, X / 16, digit == 1) > 0.9
@@ -107,6 +108,7 @@ def denoising_error(
     Examples
     --------
     >>> from sklearn.datasets import load_digits
+    >>> from skdropout import DropoutAutoencoder
     >>> X = load_digits().data / 16
     >>> model = DropoutAutoencoder(max_steps=100, random_state=0).fit(X)
     >>> denoising_error(model, X) > denoising_error(model, X, masking=0)

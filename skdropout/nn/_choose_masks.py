@@ -38,6 +38,7 @@ class ChooseMasks(Callback):
     >>> from sklearn.datasets import load_iris
     >>> from skorch import NeuralNetClassifier
     >>> from torch.nn import Linear, Sequential, Softmax, Tanh
+    >>> from skdropout.nn import NSDropout
     >>> X, y = load_iris(return_X_y=True)
     >>> module = Sequential(Linear(4, 20), Tanh(), NSDropout(0.25), Linear(20, 3), Softmax(1))
     >>> net = NeuralNetClassifier(module, callbacks=[ChooseMasks()], max_epochs=2, verbose=0)

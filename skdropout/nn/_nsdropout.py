@@ -28,6 +28,7 @@ class NSDropout(torch.nn.Module):
 
     Examples
     --------
+    >>> import torch
     >>> layer = NSDropout(0.5)
     >>> layer.keep = torch.tensor([True, False, False, True])
     >>> layer(torch.ones(1, 4))
@@ -42,6 +43,13 @@ class NSDropout(torch.nn.Module):
         self.register_buffer("keep", torch.ones(0, dtype=torch.bool))
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
+        """Zero the dropped units, and scale up the rest.
+
+        Parameters
+        ----------
+        x : Tensor
+            With the units along `dim`.
+        """
         width = len(self.keep)
         if not width:
             if self.p and self.training and torch.is_grad_enabled():
