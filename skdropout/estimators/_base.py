@@ -174,7 +174,7 @@ class BaseDropoutEstimator(CallbackSupportMixin, Parameters, FittedModel):
     @with_callbacks
     def _fit_in_steps(self, given: FitArguments) -> None:
         self._check_parameters()
-        make_engine = choose_engine(self.engine, self.device, self.callbacks or ())
+        make_engine = choose_engine(self.engine, self.device, self.noise, self.callbacks or ())
         job, examples = self._prepare(given)
         with limited_threads(job.state.architecture, job.plan.batch_size):
             job = self._tune(job, given.partial)
@@ -207,7 +207,7 @@ class BaseDropoutEstimator(CallbackSupportMixin, Parameters, FittedModel):
             return job._replace(state=replace(job.state, tuning=None))
         tuning = job.state.tuning
         if not partial and is_outgrown(job):
-            make_engine = choose_engine(self.engine, self.device)
+            make_engine = choose_engine(self.engine, self.device, self.noise)
             tuning = tune(job, make_engine, self._given_shrinkage(), self.verbose)
         settings = job.settings
         if tuning:

@@ -18,6 +18,12 @@ PARAMETERS = {
         hidden layer except an autoencoder's code, or to the features if there is no such layer.
         A sequence gives one rate per site: the features, then each hidden layer. Raise it when
         training loss falls while validation loss climbs; lower it when both stay high.""",
+    "noise": """{'bernoulli', 'gaussian', 'batchwise', 'dropconnect', 'variational'}
+        How `dropout` perturbs the network. 'bernoulli' drops units row by row; 'gaussian'
+        multiplies them by normal factors of the same variance; 'batchwise' drops the same units
+        for a whole batch, which is faster on wide layers; 'dropconnect' drops weights;
+        'variational' is Gaussian, and learns each unit's rate from `dropout` as the start. The
+        last two need the torch engine, which is much slower on small networks.""",
     "nsdropout_p": """float or sequence of floats
         Share of units that NSDropout removes for good, in [0, 1), given as `dropout` is. It
         holds `validation_fraction` of the rows out of training, to choose the units. At the
@@ -80,11 +86,12 @@ PARAMETERS = {
     "verbose": """int or bool
         Show a progress bar.""",
     "callbacks": """list of skorch callbacks or None
-        They need the torch engine. Each fit works on shallow copies of them.""",
+        They need the torch engine. Each fit works on shallow copies of them, which carry on
+        from one `partial_fit` to the next.""",
     "device": """str or torch.device
         Where to train. Prediction always runs on the CPU.""",
     "engine": """{'auto', 'compiled', 'torch'}
-        'auto' is the compiled engine, unless `device` or `callbacks` need torch.""",
+        'auto' is the compiled engine, unless `noise`, `device` or `callbacks` need torch.""",
     "nsdropout_mode": """{'shared', 'per_class'}
         One mask for all rows, or the published method's mask per class. 'per_class' learns to
         read labels off the masks and so predicts badly: it is there to audit the paper.""",
@@ -106,6 +113,8 @@ module_ : torch.nn.Module
     The same network as torch layers, limits included, in evaluation mode.
 history_ : DataFrame
     A row per epoch: its losses, learning rate, updates so far and changed mask entries.
+dropout_rates_ : list of ndarrays
+    By site, each unit's rate: as learned under `noise='variational'`, and otherwise `dropout`.
 nsdropout_masks_ : dict
     By site, the units that NSDropout keeps: booleans of shape (n_masks, width).
 weight_decay_ : float

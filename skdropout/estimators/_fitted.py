@@ -95,6 +95,11 @@ class FittedModel(BaseEstimator):
         return to_module(self._fitted.outer_predictor(), self._fitted.scaling)
 
     @property
+    def dropout_rates_(self) -> list[np.ndarray]:
+        state = self._fitted
+        return list(map(np.full, state.architecture.widths[:-1], state.dropout_rates()))
+
+    @property
     def nsdropout_masks_(self) -> Masks:
         return {site: keep.copy() for site, keep in self._fitted.masks.items()}
 

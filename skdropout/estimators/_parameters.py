@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.base import BaseEstimator
 
 from ..data import FLAG, SEED, Constraint, count, fraction, non_negative, number, one_of, positive
-from ..network import ACTIVATIONS, Rates
+from ..network import ACTIVATIONS, NOISES, Rates
 from ..training import SCHEDULES
 
 
@@ -35,6 +35,7 @@ class Parameters(BaseEstimator):
     activation: str = field(default="relu", kw_only=False)
     scale_features: bool | Literal["auto"] = "auto"
     dropout: Rates = 0.1
+    noise: str = "bernoulli"
     nsdropout_p: Rates = 0.0
     penalty_lambda: float = 0.0
     weight_decay: float | Literal["auto"] = "auto"
@@ -67,6 +68,7 @@ class Parameters(BaseEstimator):
         ),
         "activation": one_of(*ACTIVATIONS),
         "scale_features": FLAG.or_else("auto", "to scale a table that needs it"),
+        "noise": one_of(*NOISES),
         "penalty_lambda": non_negative(0.25),
         "weight_decay": non_negative(0.01).or_else("auto", "to suit the data"),
         "max_norm": positive(3.0).or_else(None, "for no cap"),

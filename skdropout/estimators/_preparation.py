@@ -6,7 +6,7 @@ import numpy as np
 
 from .. import training
 from ..data import Examples, Partition, check_memory, hold_out
-from ..network import Architecture, ModelState
+from ..network import NOISES, Architecture, ModelState
 from ..training import Plan, Settings, TrainingData
 from ._parameters import Parameters
 
@@ -49,8 +49,16 @@ def make_settings(given: Parameters, architecture: Architecture) -> Settings:
         for name, kind in Settings.__annotations__.items()
         if kind is float
     }
+    dropout, noise = architecture.site_rates("dropout", given.dropout), NOISES[given.noise]
+    if noise.learns_rates and not dropout.any():
+        raise ValueError(
+            f"noise={given.noise!r} has no rate to learn under dropout={given.dropout!r}: rates "
+            "start from dropout, and a rate of 0 stays 0. Pass a rate such as dropout=0.2, or "
+            "noise='bernoulli' to train without noise."
+        )
     return Settings(
-        dropout=architecture.site_rates("dropout", given.dropout),
+        dropout=dropout,
+        noise=noise.code,
         nsdropout_p=architecture.site_rates("nsdropout_p", given.nsdropout_p),
         masks_per_class=getattr(given, "nsdropout_mode", None) == "per_class",
         uses_adam=given.solver == "adam",
@@ -63,14 +71,14 @@ def make_plan(given: Parameters, n_rows: int, earlier: ModelState | None, partia
     wanted = training.default_batch_size(n_rows) if given.batch_size == "auto" else given.batch_size
     batch_size = min(int(wanted), n_rows)
     per_epoch = -(-n_rows // batch_size)
-    learning_rate = float(given.learning_rate_init)
+    damping = 1.0
     if partial:
         n_updates = per_epoch
         n_calls = earlier.n_epochs if earlier else 0
         # Adam takes a full step on any batch, so a few rows would undo what many have taught.
         usual = earlier.largest_batch if earlier else batch_size
         usual = usual if given.batch_size == "auto" else min(usual, int(given.batch_size))
-        learning_rate *= min(1, batch_size / usual)
+        damping = min(1.0, batch_size / usual)
         masks_fixed_after = np.inf if n_calls < _PARTIAL_FITS_THAT_CHOOSE_MASKS else 0
     else:
         by_epochs = given.max_iter and int(given.max_iter) * per_epoch
@@ -81,7 +89,9 @@ def make_plan(given: Parameters, n_rows: int, earlier: ModelState | None, partia
         n_rows=n_rows,
         batch_size=batch_size,
         n_updates=n_updates,
-        learning_rate_init=learning_rate,
+        learning_rate_init=float(given.learning_rate_init),
+        damping=damping,
+        is_partial=partial,
         schedule="constant" if partial else given.learning_rate,
         masks_fixed_after=masks_fixed_after,
         patience=given.n_iter_no_change if given.early_stopping else None,

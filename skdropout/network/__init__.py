@@ -4,7 +4,7 @@
 from ._architecture import Architecture, Rates
 from ._forward import ACTIVATIONS, Network, check_outputs, forward
 from ._losses import LOSSES, CrossEntropy, Loss
-from ._noise import sample_outputs
+from ._noise import NOISES, Noise, noise_variance
 from ._nsdropout import (
     Activity,
     Masks,
@@ -14,6 +14,7 @@ from ._nsdropout import (
     n_dropped,
     units_to_keep,
 )
+from ._sampling import SiteRates, sample_outputs
 from ._saved import FORMAT_VERSION, from_record, to_record
 from ._scores import Metric, Tally, evaluate
 from ._state import ModelState, Tuning

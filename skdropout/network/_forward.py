@@ -57,12 +57,13 @@ class Network(NamedTuple):
 
     def with_scaled_inputs(self, factors: dict[int, Any]) -> "Network":
         """The network that acts as if the units at each site were multiplied by its factors."""
-        weights = [
-            weight * np.reshape(factors[site], (-1, 1)).astype(weight.dtype)
-            if site in factors
-            else weight
-            for site, weight in enumerate(self.weights)
-        ]
+        return self.with_scaled_weights(
+            {s: np.reshape(f, (-1, 1)).astype(self.weights[s].dtype) for s, f in factors.items()}
+        )
+
+    def with_scaled_weights(self, factors: dict[int, Array]) -> "Network":
+        """The network with the weights that leave each site multiplied by its factors."""
+        weights = [w * factors[s] if s in factors else w for s, w in enumerate(self.weights)]
         return self._replace(weights=weights)
 
     def with_scaled_outputs(self, factor: Any, offset: Any) -> "Network":
@@ -88,10 +89,16 @@ def forward(
         if mask is not None:
             x = mask(site, x)
         sites.append(x)
-        x = x @ weight
-        x += bias
-        x = ACTIVATIONS[activation](x)
+        x = ACTIVATIONS[activation](_affine(x, weight, bias))
     return [*sites, x]
+
+
+def _affine(x: Array, weight: Array, bias: Array) -> Array:
+    if not isinstance(bias, np.ndarray):
+        return bias.addmm(x, weight)
+    x = x @ weight
+    x += bias
+    return x
 
 
 def check_outputs(outputs: np.ndarray, x: Array) -> np.ndarray:

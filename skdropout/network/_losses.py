@@ -134,6 +134,14 @@ class SoftmaxCrossEntropy(CrossEntropy):
         of_label = log_p[np.arange(len(log_p)), targets]
         return (-(1 - smoothing) * of_label - smoothing * log_p.mean(axis=1))[:, None]
 
+    def value(self, outputs: Array, targets: Array, smoothing: float = 0.0) -> Array:
+        if (xp := _library(outputs)) is np:
+            return super().value(outputs, targets, smoothing)
+        # One call, where `terms` takes a dozen and sends row numbers to the device.
+        return xp.nn.functional.cross_entropy(
+            outputs, targets, reduction="none", label_smoothing=smoothing
+        )
+
     def hessian(self, outputs: Array) -> Hessian:
         p = self.predictions(outputs)
         return Hessian(p, p)

@@ -22,7 +22,8 @@ FORMAT_VERSION = 2
 _PLAIN_KEYS = (
     *("seed", "generator_state", "parameters", "moments", "dropout", "masks", "weight_decay"),
     *("shrinkage", "constant", "largest_batch", "n_updates", "n_rows_seen", "n_epochs_of_last_fit"),
-    *("history", "training_metrics"),
+    *("noise", "log_variances", "log_variance_moments"),
+    *("history", "training_metrics", "callback_progress"),
 )
 # These attributes are None or a record, which is saved as a dict with the given keys.
 _NESTED_KEYS: dict[str, tuple[Callable[..., Any], tuple[str, ...]]] = {
@@ -62,7 +63,7 @@ def from_record(record: Record) -> ModelState:
 
 
 def _from_format_1(old: Record) -> Record:
-    """Format 1 had no scaling, kept the shrinkage with the tuning, and noted no sizes."""
+    """Format 1 had no scaling, one kind of noise, no sizes, and its shrinkage in the tuning."""
     architecture, chosen = dict(old["architecture"]), old["tuning"]
     loss, n_sites = architecture.pop("task"), len(architecture["widths"]) - 1
     architecture["code_site"] = n_sites // 2 if loss == "reconstruction" else None
@@ -84,6 +85,10 @@ def _from_format_1(old: Record) -> Record:
             "mean": old["target_mean"],
             "variance": old["target_variance"],
         },
+        "noise": "bernoulli",
+        "log_variances": np.zeros(0, np.float32),
+        "log_variance_moments": np.zeros((len(old["moments"]), 0), np.float32),
+        "callback_progress": {},
         "scaling": None,
         "columns": None,
         "shrinkage": shrinkage,

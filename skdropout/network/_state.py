@@ -6,9 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..data import Columns, FeatureScaling, Moments
-from ._architecture import Architecture, Rates
+from ._architecture import Architecture
 from ._forward import Network
+from ._noise import NOISES, noise_variance
 from ._nsdropout import Masks, mask_factors
+from ._sampling import SiteRates
 
 
 class Tuning(NamedTuple):
@@ -34,6 +36,10 @@ class ModelState:
     parameters: np.ndarray
     moments: np.ndarray  # One row for SGD's velocity, or two for Adam's moments.
     dropout: np.ndarray = field(default_factory=lambda: np.zeros(0))
+    noise: str = "bernoulli"
+    # If the noise learns its rates: a value for each unit of each noisy site, and their moments.
+    log_variances: np.ndarray = field(default_factory=lambda: np.zeros(0, np.float32))
+    log_variance_moments: np.ndarray = field(default_factory=lambda: np.zeros((0, 0), np.float32))
     masks: Masks = field(default_factory=dict)
     targets: Moments = field(default_factory=lambda: Moments(0, np.zeros(1), np.zeros(1)))
     scaling: FeatureScaling | None = None
@@ -48,6 +54,7 @@ class ModelState:
     n_epochs_of_last_fit: int = 0
     history: dict[str, np.ndarray] = field(default_factory=dict)
     training_metrics: dict[str, float] = field(default_factory=dict)
+    callback_progress: dict[str, Any] = field(default_factory=dict)  # Names and plain numbers.
     _predictors: dict[type, Network] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
@@ -75,9 +82,28 @@ class ModelState:
             state = state.with_scaled_outputs(1 - shrinkage, shrinkage * constant)
         return replace(state, shrinkage=shrinkage, constant=constant)
 
-    def dropout_rates(self, dropout: Rates | None) -> np.ndarray:
-        """`dropout` by site, where None stands for the rates of training."""
-        return self.dropout if dropout is None else self.architecture.site_rates("dropout", dropout)
+    def with_noise(self, noise: str, dropout: np.ndarray) -> "ModelState":
+        """A copy to train under this noise. Learned rates start afresh if their start changes."""
+        state = replace(self, noise=noise, dropout=dropout)
+        is_same = noise == self.noise and np.array_equal(dropout, self.dropout)
+        if not (is_same and self.log_variances.size):
+            state.log_variances = start = state.initial_log_variances()
+            state.log_variance_moments = np.zeros((len(self.moments), len(start)), np.float32)
+        return state
+
+    def initial_log_variances(self) -> np.ndarray:
+        by_unit = np.repeat(self.dropout, self.architecture.widths[:-1])
+        learned = by_unit[(by_unit > 0) & NOISES[self.noise].learns_rates]
+        return np.log(noise_variance(learned)).astype(np.float32)
+
+    def dropout_rates(self) -> SiteRates:
+        """The rates of training: `dropout`, or those that each site's units have learned."""
+        if not self.log_variances.size:
+            return self.dropout
+        widths, variances = self.architecture.widths[:-1], np.exp(self.log_variances, dtype=float)
+        by_unit = np.repeat(self.dropout, widths)
+        by_unit[by_unit > 0] = variances / (1 + variances)
+        return np.split(by_unit, np.cumsum(widths)[:-1])
 
     @property
     def n_epochs(self) -> int:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from tqdm.auto import tqdm
 
-from ..network import ModelState, choose_masks, masks_suit
+from ..network import NOISES, ModelState, choose_masks, masks_suit
 from ._history import extended_history
 from ._plan import Batches, Job, new_generator
 from ._stopping import BestEpoch
@@ -33,11 +33,12 @@ class Loop:
         state, self.data, self.plan, settings = job
         self.settings = settings
         self.n_class_masks = state.architecture.widths[-1] if settings.masks_per_class else None
-        self.state = replace(state, dropout=settings.dropout, weight_decay=settings.weight_decay)
+        self.state = state.with_noise(list(NOISES)[settings.noise], settings.dropout)
+        self.state.weight_decay = settings.weight_decay
         if not masks_suit(state.masks, settings.nsdropout_p, self.n_class_masks):
             self.state.masks = {}  # An earlier fit chose them at other rates.
         self.engine, self.observer = make_engine(job._replace(state=self.state)), observer
-        self.first_step = state.n_updates
+        self.first_step = self.state.n_updates  # A callback may have loaded another fit's.
         self.generator = new_generator(state.generator_state)
         self.best_epoch = BestEpoch(self.plan.patience or 0, self.plan.tol)
 
@@ -86,7 +87,9 @@ class Loop:
         plan, state = self.plan, self.state
         row_cost = max(state.architecture.n_parameters, _LEAST_COST_OF_A_ROW)
         update_cost = row_cost * (plan.batch_size + _OPTIMIZER_COST_IN_ROWS)
-        slice_size = max(1, _MULTIPLICATIONS_PER_SLICE // update_cost)
+        slice_size = max(
+            self.engine.least_updates_per_call, _MULTIPLICATIONS_PER_SLICE // update_cost
+        )
 
         self.engine.begin_epoch()
         if self.observer:
@@ -105,6 +108,9 @@ class Loop:
             self.check_finite(losses)
             bar.set_postfix(loss=losses.mean(), refresh=False)
             bar.update(len(losses))
+            if self.engine.stop_requested:
+                batches = batches.part(0, start + len(losses))
+                break
         state.n_rows_seen += int(batches.bounds[-1])
         self._record_epochs(batches, np.concatenate(slices, axis=1), mask_changes)
 
@@ -138,7 +144,8 @@ class Loop:
                 self.engine.store_state()
                 self.best_epoch.observe(loss, self.state)
                 stop = self.best_epoch.out_of_patience
-        stop |= self.engine.end_epoch(judged=judged)
+        self.engine.end_epoch(judged=judged)
+        stop |= self.engine.stop_requested
         return bool(self.observer and self.observer.end_epoch(self)) or stop
 
     def _masks_are_due(self) -> bool:

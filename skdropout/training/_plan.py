@@ -52,6 +52,8 @@ class Plan:
     batch_size: int
     n_updates: int
     learning_rate_init: float
+    damping: float  # A factor on every learning rate, whatever schedules it.
+    is_partial: bool
     schedule: str
     masks_fixed_after: float
     patience: int | None  # None: no early stopping.
@@ -77,7 +79,7 @@ class Plan:
         return Batches(
             order.ravel(),
             epoch * self.n_rows + batch * self.batch_size,
-            self.learning_rate_init * SCHEDULES[self.schedule](progress),
+            self.learning_rate_init * self.damping * SCHEDULES[self.schedule](progress),
         )
 
 

@@ -9,6 +9,7 @@ class Settings(NamedTuple):
     """Each `float` field takes the value of the estimator's parameter of the same name."""
 
     dropout: np.ndarray  # By site.
+    noise: int  # The code of one of `network.NOISES`.
     nsdropout_p: np.ndarray  # By site.
     masks_per_class: bool
     uses_adam: bool
@@ -20,4 +21,3 @@ class Settings(NamedTuple):
     beta_1: float
     beta_2: float
     epsilon: float
-    noise: int = 0  # 0 bernoulli, 1 gaussian, 2 batchwise, 3 dropconnect, 4 variational.

@@ -14,6 +14,7 @@ BAD_VALUES = {
     "hidden_layer_sizes": [(8, 0), (2.5,), "wide", None, -1],
     "activation": ["gelu", None],
     "dropout": [1, -0.1, np.nan, "high", (0.1, 0.1), None],
+    "noise": ["normal", None, ["gaussian"]],
     "nsdropout_p": [1.5, (0, 0, 0, 0.2)],
     "nsdropout_mode": ["class"],
     "penalty_lambda": [-1, np.inf],

@@ -17,7 +17,7 @@ from small_problems import (
 
 from skdropout.metrics import coadaptation, dropout_penalty, generalization_gap
 from skdropout.metrics.adapters import _passes
-from skdropout.network import _noise
+from skdropout.network import _sampling
 
 TASKS_AND_METRICS = [
     *((task, metric) for task in TASKS for metric in ("score", "loss")),
@@ -179,7 +179,7 @@ def test_without_dropout_there_is_no_penalty():
 
 def test_taking_auc_samples_in_rounds_changes_nothing(monkeypatch):
     model, X, y = make_fitted("binary")
-    monkeypatch.setattr(_noise, "_VALUES_IN_CACHE", 1)  # Stacking would reorder the draws.
+    monkeypatch.setattr(_sampling, "_VALUES_IN_CACHE", 1)  # Stacking would reorder the draws.
     at_once = coadaptation(model, X, y, metric="roc_auc", n_samples=10)
     monkeypatch.setattr(_passes, "_MOST_STORED_MARGINS", 3 * len(X))
     assert coadaptation(model, X, y, metric="roc_auc", n_samples=10) == at_once

@@ -10,10 +10,13 @@ from sklearn.base import is_regressor
 from ...data import Examples
 from ...estimators import fitted_state, network_examples, network_inputs
 from ...network import (
+    NOISES,
     Architecture,
     Metric,
     Network,
+    Noise,
     Rates,
+    SiteRates,
     check_outputs,
     evaluate,
     sample_outputs,
@@ -27,7 +30,9 @@ from ._protocol import Sampling
 class DenseAdapter(ABC):
     """A subclass says what the layers are, and how rows and targets reach them."""
 
-    def __init__(self, found: Unwrapped, architecture: Architecture, dropout: np.ndarray) -> None:
+    training_noise = NOISES["bernoulli"]
+
+    def __init__(self, found: Unwrapped, architecture: Architecture, dropout: SiteRates) -> None:
         self.found, self.architecture, self.loss = found, architecture, architecture.loss
         self.training_rates = dropout
 
@@ -53,23 +58,27 @@ class DenseAdapter(ABC):
         check_metric_applies(metric, examples, is_binary=self.architecture.is_binary)
         return examples
 
-    def rates(self, dropout: Rates | None) -> np.ndarray:
+    def rates(self, dropout: Rates | None) -> SiteRates:
         if dropout is None:
             return self.training_rates
         return self.architecture.site_rates("dropout", dropout)
 
-    def passes(self, network: Network, examples: Examples, sampling: Sampling) -> Passes:
-        """Passes with dropout on, of this network or of an altered copy."""
+    def passes(
+        self, network: Network, examples: Examples, noise: Noise, sampling: Sampling
+    ) -> Passes:
+        """Passes with the noise on, of this network or of an altered copy."""
         generator = np.random.Generator(np.random.SFC64(sampling.seed))
         rates = self.rates(sampling.dropout)
-        return partial(sample_outputs, network, examples, rates, generator=generator)
+        return partial(sample_outputs, network, examples, noise, rates, generator=generator)
 
     def scores_under_dropout(
         self, network: Network, examples: Examples, metric: Metric, sampling: Sampling
     ) -> np.ndarray:
-        if not self.rates(sampling.dropout).any():
+        if not self.is_random(examples.X, sampling.dropout):
             return np.full(sampling.n_samples, evaluate(network, self.loss, examples, metric))
-        passes = self.passes(network, examples, sampling)
+        # A given rate means ordinary dropout, so that models of any noise face the same test.
+        noise = self.training_noise if sampling.dropout is None else NOISES["bernoulli"]
+        passes = self.passes(network, examples, noise, sampling)
         return score_passes(passes, sampling.n_samples, self.loss, examples, metric)
 
     def _outer_network(self) -> Network:
@@ -107,12 +116,13 @@ class DenseAdapter(ABC):
         return scores - evaluate(network, self.loss, examples, metric)
 
     def is_random(self, X: Any, dropout: Rates | None) -> bool:
-        return bool(self.rates(dropout).any())
+        return any(map(np.any, self.rates(dropout)))
 
     def sample_predictions(self, X: Any, sampling: Sampling) -> np.ndarray:
         examples, n_outputs = self.inputs(X), self.architecture.widths[-1]
         samples = room_for_samples((sampling.n_samples, len(examples), n_outputs), examples.dtype)
-        passes = self.passes(self._outer_network().astype(examples.dtype), examples, sampling)
+        network = self._outer_network().astype(examples.dtype)
+        passes = self.passes(network, examples, self.training_noise, sampling)
         with np.errstate(over="ignore", invalid="ignore"):
             for block, chunk, outputs in passes(sampling.n_samples):
                 by_row = outputs.reshape(-1, n_outputs)
@@ -127,7 +137,8 @@ class DropoutAdapter(DenseAdapter):
 
     def __init__(self, found: Unwrapped) -> None:
         self.state = fitted_state(found.model)
-        super().__init__(found, self.state.architecture, self.state.dropout)
+        super().__init__(found, self.state.architecture, self.state.dropout_rates())
+        self.training_noise = NOISES[self.state.noise]
 
     def network(self, dtype: type = np.float64) -> Network:
         return self.state.predictor(dtype)

@@ -1,21 +1,18 @@
 """The torch engine: skorch's ordinary step, on any device and under any skorch callback."""
 
-from collections.abc import Iterator, Sequence
-from copy import copy
-from typing import Any, Self
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 import torch
-from sklearn.utils import ClassifierTags, Tags
-from skorch import NeuralNet
-from skorch.callbacks import Callback, EarlyStopping, LRScheduler
-from skorch.dataset import Dataset
-from skorch.utils import data_from_dataset
-from torch.utils.data import Subset
+from skorch.callbacks import LRScheduler
 
-from ...data import Examples
 from .._plan import Batches, Job
+from ._callback_progress import begin_where_left, progress_of, signature
+from ._callbacks import reads_batch_losses, working_copies
 from ._engine import Engine
+from ._skorch_net import Net, Rows
+from ._torch_batches import DeviceRows
 from ._torch_module import TrainableNetwork
 
 
@@ -29,205 +26,188 @@ def check_device(device: Any) -> None:
         ) from error
 
 
-class _MarkBestLosses(Callback):
-    """Adds `train_loss_best` and `valid_loss_best`, which skorch's Checkpoint looks for."""
+class SkorchEngine(Engine):
+    """Takes each update with autograd and `torch.optim`, in a skorch net that lives for one fit."""
 
-    def initialize(self) -> Self:
-        self.lowest_ = {"train_loss": np.inf, "valid_loss": np.inf}
-        return self
-
-    def on_epoch_end(self, net: NeuralNet, **_: Any) -> None:
-        epoch = net.history[-1]
-        for name, lowest in self.lowest_.items():
-            if name in epoch:
-                epoch[f"{name}_best"] = epoch[name] < lowest
-                self.lowest_[name] = min(lowest, epoch[name])
-
-
-class SkorchEngine(NeuralNet, Engine):
-    """A skorch net that lives for one fit, and takes each update with autograd and `torch.optim`.
-
-    Callbacks see the problem as the network does: class indices, and standardized targets.
-    """
+    # Ctrl-C is heard at every step, and each call ends by waiting for the device.
+    least_updates_per_call = 256
 
     def __init__(self, job: Job, *, device: Any, callbacks: Sequence[Any]) -> None:
-        Engine.__init__(self, job)
-        state, data = self.state, self.data
+        super().__init__(job)
+        state, (train, _, validation, _) = self.state, self.data
         state.parameters, state.moments = np.array(state.parameters), np.array(state.moments)
-        NeuralNet.__init__(
-            self,
-            module=TrainableNetwork(state, self.settings),
+        self.device = torch.device(device)
+        self.train_rows = DeviceRows(train, self.device)
+        self.validation_rows = validation and DeviceRows(validation, self.device)
+        self.datasets = {
+            "dataset_train": Rows(train),
+            "dataset_valid": validation and Rows(validation),
+        }
+        self.net = self._new_net(callbacks)
+        self._load_moments()
+        self.watches_epochs = bool(callbacks)
+        self.has_scheduler = any(isinstance(cb, LRScheduler) for _, cb in self.net.callbacks_)
+        self.waits_for_losses = any(reads_batch_losses(cb) for _, cb in self.net.callbacks_)
+        self.signature = signature(callbacks)
+        self._begin_training()
+
+    def _new_net(self, callbacks: Sequence[Any]) -> Net:
+        settings, module = self.settings, TrainableNetwork(self.state, self.settings)
+        options: dict[str, Any] = {"fused": True, "weight_decay": settings.weight_decay}
+        if settings.uses_adam:
+            options |= {"betas": (settings.beta_1, settings.beta_2), "eps": settings.epsilon}
+        else:
+            options |= {"momentum": settings.momentum}
+        if module.noise.learns_rates:
+            options |= {"param_groups": [("log_variances", {"weight_decay": 0.0})]}
+        net = Net(
+            module,
             criterion=torch.nn.Module(),  # The loss has no state, but Checkpoint saves this.
+            optimizer=torch.optim.AdamW if settings.uses_adam else torch.optim.SGD,
+            **{f"optimizer__{name}": value for name, value in options.items()},
             lr=self.plan.learning_rate_init,
             max_epochs=self.plan.n_epochs,
             batch_size=self.plan.batch_size,
             train_split=None,
-            # skorch keeps a run's state on the callback itself, and parameters must not change.
-            callbacks=[(c[0], copy(c[1])) if isinstance(c, tuple) else copy(c) for c in callbacks],
-            device=device,
+            callbacks=working_copies(callbacks),
+            device=self.device,
             verbose=0,
         )
-        self.initialize()
-        self.watches_epochs = bool(callbacks)
-        self.has_scheduler = any(isinstance(cb, LRScheduler) for _, cb in self.callbacks_)
-        self.datasets = {
-            "dataset_train": _dataset(data.train),
-            "dataset_valid": _dataset(data.validation),
-        }
-        self.notify("on_train_begin", X=data.train.X, y=data.train.targets)
+        net.scaling_ = self.state.scaling
+        return net.initialize()
 
-    def get_default_callbacks(self) -> list[Any]:
-        return [("best_losses", _MarkBestLosses())] if self.callbacks else []
-
-    def initialize_optimizer(self) -> Self:
-        settings, parameters = self.settings, list(self.module_.parameters())
-        shared: dict[str, Any] = {"lr": self.lr, "weight_decay": settings.weight_decay}
-        optimizer: torch.optim.Optimizer
-        if settings.uses_adam:
-            betas = (settings.beta_1, settings.beta_2)
-            optimizer = torch.optim.AdamW(parameters, betas=betas, eps=settings.epsilon, **shared)
-            for parameter in parameters:
-                optimizer.state[parameter]["step"] = torch.tensor(float(self.state.n_updates))
-        else:
-            optimizer = torch.optim.SGD(parameters, momentum=settings.momentum, **shared)
-        self.optimizer_ = optimizer
-        for parameter, name, moment in self._moments():
-            optimizer.state[parameter][name] = torch.tensor(moment, device=self.device)
-        return self
+    def _begin_training(self) -> None:
+        state, net, rows = self.state, self.net, self.datasets["dataset_train"]
+        self.whole_data = {"X": rows, "y": None if self.data.train.targets is None else rows.y}
+        self.history, self.n_earlier_epochs = [], 0
+        if self.earlier_progress.get("signature") == self.signature:
+            self.n_earlier_epochs = self.earlier_progress["n_epochs"]
+            begin_where_left(
+                net, self.earlier_progress, state.history, self.plan, **self.whole_data
+            )
+            return
+        net.notify("on_train_begin", **self.whole_data)
+        # LoadInitState may have brought the epochs and the masks of another fit.
+        if net.history:
+            self.history, state.n_updates = list(net.history), net.history[-1]["n_updates"]
+        if not all(keep.all() for keep in net.module_.masks().values()):
+            state.masks = net.module_.masks()
 
     def _moments(self) -> Iterator[tuple[torch.nn.Parameter, str, np.ndarray]]:
         """Pair each moment in `state` with its parameter and its name in torch's optimizer."""
         names = ["exp_avg", "exp_avg_sq"] if self.settings.uses_adam else ["momentum_buffer"]
-        for name, flat in zip(names, self.state.moments, strict=True):
-            for parameter, moment in self.module_.paired_with(flat):
+        moments = zip(names, self.state.moments, self.state.log_variance_moments, strict=True)
+        for name, *vectors in moments:
+            for parameter, moment in self.net.module_.paired_with(*vectors):
                 yield parameter, name, moment
 
+    def _load_moments(self) -> None:
+        for parameter, name, moment in self._moments():
+            its_state = self.net.optimizer_.state[parameter]
+            its_state[name] = torch.tensor(moment, device=self.device)
+            if self.settings.uses_adam:
+                its_state["step"] = parameter.new_tensor(self.state.n_updates)
+
     def load_masks(self) -> None:
-        self.module_.load_masks(self.state.masks)
+        self.net.module_.load_masks(self.state.masks)
 
     def store_state(self) -> None:
-        for parameter, stored in self.module_.paired_with(self.state.parameters):
+        state, net = self.state, self.net
+        # Snapshots and the best epoch share these, so they are replaced and not overwritten.
+        state.log_variances = state.log_variances.copy()
+        state.log_variance_moments = state.log_variance_moments.copy()
+        for parameter, stored in net.module_.paired_with(state.parameters, state.log_variances):
             stored[...] = parameter.numpy(force=True)
         for parameter, name, stored in self._moments():
-            stored[...] = self.optimizer_.state[parameter][name].numpy(force=True)
-        if self.state.masks:  # A callback may have restored an earlier epoch's.
-            self.state.masks = self.module_.masks()
-
-    def begin_epoch(self) -> None:
-        self.notify("on_epoch_begin", **self.datasets)
-
-    def end_epoch(self, *, judged: bool) -> bool:
-        stop = False
-        for _, callback in self.callbacks_:
-            stops_early = isinstance(callback, EarlyStopping)
-            try:
-                if judged or not stops_early:
-                    callback.on_epoch_end(self, **self.datasets)
-            except KeyboardInterrupt:  # Which is also how skorch's EarlyStopping asks to stop.
-                if not (stops_early and callback.misses_ == callback.patience):
-                    raise
-                stop = True
-        return stop
-
-    def end_training(self) -> None:
-        self.notify("on_train_end", X=self.data.train.X, y=self.data.train.targets)
-        self.store_state()
-
-    def take_updates(self, batches: Batches) -> tuple[np.ndarray, np.ndarray]:
-        losses, learning_rates = [], []
-        for update, learning_rate in enumerate(batches.learning_rates.tolist()):
-            [group] = self.optimizer_.param_groups
-            if not self.has_scheduler:
-                group["lr"] = learning_rate
-            learning_rates.append(float(group["lr"]))
-            rows = batches.order[batches.bounds[update] : batches.bounds[update + 1]]
-            with torch.enable_grad():
-                losses.append(self._run_batch(self.data.train, rows, self.state.n_updates + update))
-        return np.array(losses), np.array(learning_rates)
-
-    def validation_loss(self) -> float:
-        examples = self.data.validation
-        assert examples is not None
-        total_loss = sum(
-            self._run_batch(examples, rows, None) * len(rows) for rows in self._in_batches(examples)
-        )
-        weights = examples.sample_weight
-        return total_loss / (
-            len(examples) if weights is None else float(weights[examples.indices].sum())
-        )
-
-    def _in_batches(self, examples: Examples) -> list[np.ndarray]:
-        return np.split(examples.indices, range(self.batch_size, len(examples), self.batch_size))
-
-    def _tensors(self, examples: Examples, rows: np.ndarray) -> list[torch.Tensor]:
-        return [
-            torch.as_tensor(
-                array, dtype=torch.int64 if array.dtype.kind == "i" else torch.float32
-            ).to(self.device)
-            for array in examples.take(rows, dense=True)[:3]
-        ]
-
-    def _run_batch(self, examples: Examples, rows: np.ndarray, step: int | None) -> float:
-        """Train on `rows` as update number `step`, or validate on them if that is None."""
-        training = step is not None
-        x, targets, sample_weight = self._tensors(examples, rows)
-        batch = (x, targets)
-        self.notify("on_batch_begin", batch=batch, training=training)
-        if training:
-            result = self.train_step(batch, sample_weight=sample_weight, step=step)
-            self.module_.cap_norms()
-        else:
-            result = self.validation_step(batch, sample_weight=sample_weight)
-        loss, prefix = result["loss"].item(), "train" if training else "valid"
-        self.history.record_batch(f"{prefix}_loss", loss)
-        self.history.record_batch(f"{prefix}_batch_size", len(rows))
-        self.notify("on_batch_end", batch=batch, training=training, **result)
-        return loss
-
-    def train_step_single(
-        self, batch: Any, sample_weight: torch.Tensor, step: int
-    ) -> dict[str, Any]:
-        outputs, losses = self.module_.train().training_pass(batch[0], batch[1], step)
-        loss = (sample_weight * losses).mean()
-        loss.backward()
-        return {"loss": loss, "y_pred": outputs.detach()}
-
-    @torch.no_grad()
-    def validation_step(self, batch: Any, sample_weight: torch.Tensor) -> dict[str, Any]:
-        outputs = self.module_.eval()(batch[0])
-        losses = self.state.architecture.loss.value(outputs, batch[1])
-        return {"loss": (sample_weight * losses).mean(), "y_pred": outputs}
-
-    # skorch's scoring callbacks treat the net as an estimator, through what follows.
-
-    @torch.no_grad()
-    def forward_iter(self, X: Any, **_: Any) -> Iterator[torch.Tensor]:
-        examples = Examples(data_from_dataset(X)[0] if isinstance(X, Subset) else X)
-        for rows in self._in_batches(examples):
-            yield self.module_.eval()(self._tensors(examples, rows)[0])
-
-    def _outputs(self, X: Any) -> np.ndarray:
-        return torch.cat(list(self.forward_iter(X))).numpy(force=True)
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        return self.state.architecture.loss.predictions(self._outputs(X))
-
-    def predict(self, X: Any) -> np.ndarray:
-        return self.state.architecture.loss.decisions(self._outputs(X))
-
-    def __sklearn_tags__(self) -> Tags:
-        tags = super().__sklearn_tags__()
-        if self.state.architecture.loss.classifies:
-            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
-        return tags
+            stored[...] = net.optimizer_.state[parameter][name].numpy(force=True)
+        if state.masks:  # A callback may have restored an earlier epoch's.
+            state.masks = net.module_.masks()
 
     @property
-    def classes_(self) -> np.ndarray:
-        return np.arange(self.state.architecture.widths[-1])
+    def stop_requested(self) -> bool:
+        return self.net.notifier_.stop_requested
 
+    def begin_epoch(self) -> None:
+        with self.net.notifier_.listening_for_ctrl_c():
+            self.net.notify("on_epoch_begin", **self.datasets)
+        self.history.append(self.net.history[-1])
 
-def _dataset(examples: Examples | None) -> Subset | None:
-    if examples is None:
-        return None
-    targets = examples.X if examples.targets is None else examples.targets
-    return Subset(Dataset(examples.X, targets), examples.indices)  # type: ignore[arg-type]
+    def end_epoch(self, *, judged: bool) -> None:
+        notifier = self.net.notifier_
+        notifier.judges_epoch = judged
+        with notifier.listening_for_ctrl_c():
+            self.net.notify("on_epoch_end", **self.datasets)
+
+    def end_training(self) -> None:
+        # Loading the best checkpoint winds the optimizer back, but the schedule goes on.
+        progress = progress_of(self.net)
+        self.net.notify("on_train_end", **self.whole_data)
+        self.store_state()
+        if self.net.callbacks_:
+            n_epochs = self.n_earlier_epochs + len(self.history)
+            progress |= {"signature": self.signature, "n_epochs": n_epochs}
+            self.state.callback_progress = progress
+
+    def take_updates(self, batches: Batches) -> tuple[np.ndarray, np.ndarray]:
+        net, state, plan = self.net, self.state, self.plan
+        steps = torch.arange(len(batches.learning_rates), device=self.device) + state.n_updates
+        noises = net.module_.noise_for(steps, plan.batch_size)
+        widths, _, loss, _ = state.architecture
+        n_terms = plan.n_rows * (1 if loss.has_labels else widths[-1])
+        planned, learning_rates = iter(batches.learning_rates.tolist()), []
+
+        def update(batch: Any, sample_weight: torch.Tensor) -> dict[str, Any]:
+            groups = net.optimizer_.param_groups
+            scheduled = float(groups[0]["lr"])
+            rate = scheduled * plan.damping if self.has_scheduler else next(planned)
+            learning_rates.append(rate)
+            for group in groups:
+                group["lr"] = rate
+            result = net.train_step(
+                batch, sample_weight=sample_weight, noise=next(noises), n_terms=n_terms
+            )
+            net.module_.apply_caps()
+            for group in groups if self.has_scheduler else ():
+                group["lr"] = scheduled
+            return result
+
+        with torch.enable_grad():
+            rows = self.train_rows.batches(batches.order, batches.bounds)
+            return self._run_batches(rows, update, training=True), np.array(learning_rates)
+
+    def validation_loss(self) -> float:
+        assert self.validation_rows is not None
+        examples = self.validation_rows.examples
+        bounds = np.append(np.arange(0, len(examples), self.plan.batch_size), len(examples))
+        rows = self.validation_rows.batches(examples.indices, bounds)
+        losses = self._run_batches(rows, self.net.validation_step, training=False)
+        weights = examples.sample_weight
+        total_weight = len(examples) if weights is None else weights[examples.indices].sum()
+        return float(losses @ np.diff(bounds) / total_weight)
+
+    def _run_batches(
+        self,
+        rows: Iterator[tuple[torch.Tensor, ...]],
+        step: Callable[[Any, torch.Tensor], dict[str, Any]],
+        *,
+        training: bool,
+    ) -> np.ndarray:
+        """Return each batch's loss. Reading one waits for the device, so that is left to last."""
+        net, losses, records = self.net, [], []
+        prefix = "train" if training else "valid"
+        with net.notifier_.listening_for_ctrl_c():
+            for x, targets, sample_weight in rows:
+                net.notify("on_batch_begin", batch=(x, targets), training=training)
+                records.append(self.history[-1]["batches"][-1])
+                result = step((x, targets), sample_weight)
+                losses.append(result["loss"])
+                records[-1][f"{prefix}_batch_size"] = x.shape[0]
+                if self.waits_for_losses:
+                    records[-1][f"{prefix}_loss"] = result["loss"].item()
+                net.notify("on_batch_end", batch=(x, targets), training=training, **result)
+                if training and self.stop_requested:
+                    break
+        values = torch.stack(losses).tolist()
+        for record, value in zip(records, values, strict=True):
+            record[f"{prefix}_loss"] = value
+        return np.array(values)
