@@ -2,7 +2,6 @@
 
 import doctest
 import importlib
-import pkgutil
 import re
 from pathlib import Path
 
@@ -10,11 +9,11 @@ import matplotlib
 import matplotlib.pyplot as plt
 import pytest
 
-import skdropout
-
 ROOT = Path(__file__).parent.parent
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```$", re.DOTALL | re.MULTILINE)
+# By a word in the code, the tools it needs that lag behind the newest Python or scikit-learn.
+LAGGING_TOOLS = {"onnx": ["skl2onnx", "onnxruntime"], "imblearn": ["imblearn"]}
 
 
 def read(page):
@@ -31,15 +30,24 @@ def python_blocks(page):
     ]
 
 
+def skip_without_its_tools(code):
+    for word, tools in LAGGING_TOOLS.items():
+        for tool in tools if word in code else ():
+            pytest.importorskip(tool, exc_type=ImportError)
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", FENCED.sub("", read(page)), re.MULTILINE)
     return [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
 
 
 def docstring_examples():
-    modules = pkgutil.walk_packages(skdropout.__path__, "skdropout.")
-    names = ["skdropout", *(module.name for module in modules)]
-    found = (doctest.DocTestFinder().find(importlib.import_module(name)) for name in names)
+    sources = [path for path in sorted(ROOT.glob("skdropout/**/*.py")) if ">>> " in read(path)]
+    names = {"skdropout"} | {
+        ".".join(path.relative_to(ROOT).with_suffix("").parts).removesuffix(".__init__")
+        for path in sources
+    }
+    found = (doctest.DocTestFinder().find(importlib.import_module(name)) for name in sorted(names))
     return [test for tests in found for test in tests if test.examples]
 
 
@@ -54,6 +62,7 @@ def scratch_space(tmp_path, monkeypatch):
 @pytest.mark.usefixtures("scratch_space")
 @pytest.mark.parametrize("page", list(filter(python_blocks, PAGES)), ids=lambda page: page.name)
 def test_the_code_on_a_page_runs(page):
+    skip_without_its_tools("".join(python_blocks(page)))
     namespace = {"__name__": "__main__"}
     for block in python_blocks(page):
         exec(compile(block, page, "exec"), namespace)
@@ -62,6 +71,7 @@ def test_the_code_on_a_page_runs(page):
 @pytest.mark.usefixtures("scratch_space")
 @pytest.mark.parametrize("example", docstring_examples(), ids=lambda example: example.name)
 def test_a_docstring_example_gives_what_it_shows(example):
+    skip_without_its_tools(example.docstring)
     # A reader has imported what the docstring describes, and nothing else from its module.
     example.globs = {
         name: example.globs[name] for name in example.name.split(".")[-2:] if name in example.globs

@@ -101,10 +101,10 @@ def register_onnx_converters() -> None:
     """
     try:
         from ._converters import register
-    except ModuleNotFoundError as error:
-        raise ModuleNotFoundError(
-            f"Exporting to ONNX needs {error.name}. Install skdropout's onnx extra, or run "
-            "`pip install skl2onnx`."
+    except ImportError as error:
+        raise ImportError(
+            f"Exporting to ONNX needs skl2onnx, which cannot be imported: {error}. Install "
+            "skdropout's onnx extra, which also picks a scikit-learn that skl2onnx supports."
         ) from error
     register()
 

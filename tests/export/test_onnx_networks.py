@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-import skl2onnx
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
 from sklearn.decomposition import PCA
@@ -25,6 +24,8 @@ from skdropout import (
     register_onnx_converters,
     to_onnx,
 )
+
+skl2onnx = pytest.importorskip("skl2onnx", exc_type=ImportError)  # It lags behind scikit-learn.
 
 QUICK = {"hidden_layer_sizes": (8, 4), "max_steps": 100, "weight_decay": 0.01, "random_state": 0}
 UNITS = np.array([1, 1000, 0.001, 1])
@@ -213,5 +214,5 @@ def test_the_error_without_the_extra_names_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "skl2onnx", None)
     monkeypatch.delitem(sys.modules, "skdropout.export._converters", raising=False)
 
-    with pytest.raises(ModuleNotFoundError, match="onnx extra"):
+    with pytest.raises(ImportError, match="onnx extra"):
         to_onnx(DropoutRegressor(), X)

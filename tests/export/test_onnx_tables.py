@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-import skl2onnx
 from numpy.testing import assert_allclose, assert_array_equal
 from raw_tables import CV_TASKS, make_cv, make_table, soft_predictions
 from scipy import sparse
@@ -20,6 +19,8 @@ from skdropout import (
     register_onnx_converters,
     to_onnx,
 )
+
+skl2onnx = pytest.importorskip("skl2onnx", exc_type=ImportError)  # It lags behind scikit-learn.
 
 QUICK = {"hidden_layer_sizes": (8,), "max_steps": 100, "weight_decay": 0.01, "random_state": 0}
 
