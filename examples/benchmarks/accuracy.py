@@ -1,114 +1,120 @@
 """Error and calibration with default settings, against other libraries' defaults."""
 
-import time
 import warnings
+from itertools import product
 
 import numpy as np
 import pandas as pd
 from joblib import Parallel, delayed
-from pytabkit import RealMLP_TD_Classifier, RealMLP_TD_Regressor
 from scipy.stats import gmean
 from sklearn import datasets
 from sklearn.base import clone
-from sklearn.compose import (
-    TransformedTargetRegressor,
-    make_column_selector,
-    make_column_transformer,
-)
 from sklearn.dummy import DummyClassifier
-from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
-from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegressionCV
-from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
+from sklearn.metrics import log_loss, roc_auc_score
 from sklearn.model_selection import train_test_split
-from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from threadpoolctl import threadpool_limits
+from sklearn.preprocessing import StandardScaler
 
-from skdropout import DropoutClassifier, DropoutRegressor
-
-CHOSEN_ON = ["vehicle", "dna", "wine", "digits", "concrete", "diabetes"]
-HELD_BACK = ["ionosphere", "satellite", "breast_cancer", "iris", "sacramento", "california_housing"]
-REGRESSIONS = {"concrete", "diabetes", "sacramento", "california_housing"}
-SEEDS, MOST_TRAINING_ROWS = range(3), 3000
-
-# Each is a classifier and a regressor.
-MODELS = {
-    "skdropout": (DropoutClassifier(random_state=0), DropoutRegressor(random_state=0)),
-    "RealMLP-TD": (
-        RealMLP_TD_Classifier(random_state=0, n_threads=1, device="cpu"),
-        RealMLP_TD_Regressor(random_state=0, n_threads=1, device="cpu"),
-    ),
-    "Boosting": (
-        HistGradientBoostingClassifier(random_state=0),
-        HistGradientBoostingRegressor(random_state=0),
-    ),
-    "MLP": (
-        MLPClassifier(random_state=0),
-        TransformedTargetRegressor(MLPRegressor(random_state=0), transformer=StandardScaler()),
-    ),
-}
-PREPARE = make_column_transformer(
-    (
-        make_pipeline(SimpleImputer(), StandardScaler()),
-        make_column_selector(dtype_include="number"),
-    ),
-    remainder=OneHotEncoder(handle_unknown="ignore", sparse_output=False),
+from examples.benchmarks import tables
+from examples.benchmarks.table_peers import PEERS, peer_scores
+from skdropout import (
+    DropoutClassifier,
+    DropoutClassifierCV,
+    DropoutRegressor,
+    DropoutRegressorCV,
+    TableEncoder,
 )
 
-
-def load(name, folder):
-    if bundled := getattr(datasets, f"load_{name}", None):
-        return bundled(return_X_y=True, as_frame=True)
-    table = pd.read_csv(folder / "tabular" / f"{name}.csv.gz")
-    return table.drop(columns="target"), table["target"]
+FEWEST_ROWS_TO_JUDGE_COVERAGE, COVERAGE = 800, 0.9
 
 
-def evaluate(name, seed, folder, models):
-    """Fit every model in turn on one split."""
+def cv_estimator(name, **options):
+    kind = DropoutRegressorCV if name in tables.REGRESSIONS else DropoutClassifierCV
+    return kind(random_state=0, **options)
+
+
+def one_network(name):
+    kind = DropoutRegressor if name in tables.REGRESSIONS else DropoutClassifier
+    return make_pipeline(TableEncoder(), kind(random_state=0))
+
+
+OURS = {"CV estimator": cv_estimator, "One network": one_network}
+
+
+def evaluate(model, name, seed, folder, all_rows):
     warnings.simplefilter("ignore")  # The MLP warns whenever it uses all its epochs.
-    X, y = load(name, folder)
-    is_regression = name in REGRESSIONS
-    y = y.to_numpy(float) if is_regression else pd.factorize(y, sort=True)[0]
-    n_train = min(int(0.7 * len(X)), MOST_TRAINING_ROWS)
-    X_train, X_test, y_train, y_test = train_test_split(X, y, train_size=n_train, random_state=seed)
-    prepare = clone(PREPARE).fit(X_train)
-    X_train, X_test = prepare.transform(X_train), prepare.transform(X_test)
-    rows = []
-    for label, pair in models.items():
-        with threadpool_limits(1):
-            start = time.perf_counter()
-            model = clone(pair[is_regression]).fit(X_train, y_train)
-            row = {"data": name, "model": label, "seconds": time.perf_counter() - start}
-        if is_regression:
-            row["error"] = root_mean_squared_error(y_test, model.predict(X_test)) / y_test.std()
-        else:
-            # A single zero would make a geometric mean zero, so no error counts as half of one.
-            row["error"] = max(np.sum(model.predict(X_test) != y_test), 0.5) / len(y_test)
-            row["log loss"] = log_loss(y_test, model.predict_proba(X_test))
-        rows.append(row)
-    return pd.DataFrame(rows)
+    if model in PEERS:
+        scores = peer_scores(model, name, folder, seed, all_rows=all_rows)
+    else:
+        X_train, X_test, y_train, y_test = tables.split(name, folder, seed, all_rows=all_rows)
+        scores = tables.score(name, OURS[model](name).fit(X_train, y_train), X_test, y_test)
+    return {"model": model, "data": name, **scores}
 
 
-def run(data, models=MODELS):
-    """Mean errors, with log losses in brackets, then their geometric means and the total time."""
-    names = CHOSEN_ON + HELD_BACK
-    tasks = (delayed(evaluate)(name, seed, data, models) for name in names for seed in SEEDS)
-    results = pd.concat(Parallel(n_jobs=2)(tasks))
-    means = results.groupby(["data", "model"]).mean().unstack()
-    table = {name: means.loc[name] for name in names}
-    for label, among in [("held back", HELD_BACK), ("all", names)]:
-        table[f"**Geometric mean, {label}**"] = means.loc[among].apply(gmean, nan_policy="omit")
+def mean_scores(models, names, folder, *, all_rows=False):
+    """A row per table, and a column per score and model: the mean over the splits."""
+    cases = product(models, names, tables.SEEDS)
+    rows = Parallel(n_jobs=-1)(delayed(evaluate)(*case, folder, all_rows) for case in cases)
+    return pd.DataFrame(rows).groupby(["data", "model"]).mean().unstack()
 
-    def cell(figures, model):
-        loss = figures["log loss", model]
-        return f"{figures['error', model]:.4f}" + ("" if np.isnan(loss) else f" ({loss:.3f})")
 
-    rows = [[name, *(cell(figures, model) for model in models)] for name, figures in table.items()]
-    seconds = results.groupby("model")["seconds"].sum()
-    rows.append(["**Time for all fits**", *(f"{seconds[model]:.1f} s" for model in models)])
+def run(data):
+    """Each table's RMS error, and then each score's geometric means, also against CatBoost's."""
+    models = [*OURS, *PEERS]
+    means = mean_scores(models, tables.NAMES, data)
+    rows = [
+        [name + "*" * (name in tables.HELD_BACK)]
+        + [f"{error:.4f}" for error in means["RMS error"].loc[name, models]]
+        for name in tables.NAMES
+    ]
+    halves = {"chosen on": tables.CHOSEN_ON, "held back": tables.HELD_BACK, "all": tables.NAMES}
+    for score, (half, names) in product(["RMS error", "log loss", "error"], halves.items()):
+        figures = means[score].loc[names, models].dropna().apply(gmean)
+        cells = (f"{each:.4f} ({each / figures['CatBoost'] - 1:+.1%})" for each in figures)
+        rows.append([f"**{score[0].upper()}{score[1:]}, {half}**", *cells])
+    return pd.DataFrame(rows, columns=["Data", *models]).replace(r" \(\+0.0%\)", "", regex=True)
+
+
+def run_all_rows(data):
+    """The error on the two longest tables, with no cap on their rows."""
+    names, models = ["california_housing", "diamonds"], ["CV estimator", "CatBoost"]
+    errors = mean_scores(models, names, data, all_rows=True)["error"]
+    rows = [
+        [name, f"{ours:.4f} ({ours / theirs - 1:+.1%})", f"{theirs:.4f} "]
+        for name, (ours, theirs) in errors[models].iterrows()
+    ]
     return pd.DataFrame(rows, columns=["Data", *models])
+
+
+def judge_intervals(name, seed, folder):
+    X_train, X_test, y_train, y_test = tables.split(name, folder, seed)
+    model = cv_estimator(name).fit(X_train, y_train)
+    predictions, (low, high) = model.predict(X_test), model.predict_interval(X_test, COVERAGE).T
+    covered, errors = (low <= y_test) & (y_test <= high), np.abs(y_test - predictions)
+    # The rival may look at the test targets, to cover exactly as many of them.
+    constant = np.quantile(errors, covered.mean())
+    fifths = np.array_split(np.argsort(predictions), 5)
+    return {
+        "Data": name,
+        "Covered": covered.mean(),
+        "Worst fifth": min(covered[rows].mean() for rows in fifths),
+        "Worst fifth at one width": min(np.mean(errors[rows] <= constant) for rows in fifths),
+        "Mean width over that width": np.mean(high - low) / (2 * constant),
+    }
+
+
+def run_intervals(data):
+    names = [
+        name
+        for name in tables.REGRESSIONS
+        if len(tables.split(name, data, 0).y_test) > FEWEST_ROWS_TO_JUDGE_COVERAGE
+    ]
+    tasks = (delayed(judge_intervals)(*case, data) for case in product(names, tables.SEEDS))
+    table = pd.DataFrame(Parallel(n_jobs=-1)(tasks)).groupby("Data").mean()
+    table.loc["**Mean**"] = table.mean()
+    return table.map("{:.1%}".format).reset_index()
 
 
 def run_hard_tables(n_seeds=10):

@@ -15,6 +15,11 @@ BENCHMARKS = {
     "study-share": ("study", "run_share", 1, False),
     "sharpness": ("sharpness", "run", 1, True),
     "accuracy": ("accuracy", "run", 2, True),
+    "all-rows": ("accuracy", "run_all_rows", 2, True),
+    "intervals": ("accuracy", "run_intervals", 2, True),
+    "cv-speed": ("table_speed", "run", 2, True),
+    "encoder-speed": ("table_speed", "run_encoder", 1, True),
+    "million": ("table_speed", "run_million", 1, False),
     "hard-tables": ("accuracy", "run_hard_tables", 1, False),
     "images": ("images", "run", 2, True),
 }
