@@ -4,4 +4,4 @@
 from ._columns import as_table, check_columns, take_rows
 from ._levels import LevelEncoding
 from ._numbers import SOFT_LIMIT, NumberEncoding
-from ._table_encoder import WHOLE_NUMBER, TableEncoder, encode_together
+from ._table_encoder import WHOLE_NUMBER, Encodings, TableEncoder, encode_together

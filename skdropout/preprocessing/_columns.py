@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_array, validate_data
 
 from ._values import Kind, meaning
 
-_SECOND = np.timedelta64(1, "s")
+_SECOND, _FIRST = np.timedelta64(1, "s"), np.zeros(1, np.int64)
 
 
 @dataclass
@@ -101,6 +101,22 @@ def read_columns(table: Any) -> list[Column]:
     if _is_polars(table):
         return [_from_polars(series) for series in table.get_columns()]
     return [_from_array(position, values) for position, values in enumerate(table.T)]
+
+
+def read_for_transform(table: Any) -> list[Column]:
+    """`read_columns`, but a lone row goes by its values: a Series for each would be far slower."""
+    if not (isinstance(table, pd.DataFrame) and len(table) == 1):
+        return read_columns(table)
+    [values] = table.to_numpy(object).tolist()
+    return list(map(_from_value, table.columns.tolist(), values))
+
+
+def _from_value(name: Any, value: Any) -> Column:
+    if type(value) in (float, int):
+        return Quantities(name, "number", np.array([float(value)]))
+    if type(value) is str and value.strip():
+        return Distinct(name, [value], _FIRST)
+    return _factorized(name, np.fromiter([value], object))
 
 
 def _is_polars(X: Any) -> bool:

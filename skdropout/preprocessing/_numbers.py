@@ -73,7 +73,7 @@ class NumberEncoding(NamedTuple):
 class Summary:
     """What the encoding needs to know of one column of training rows."""
 
-    def __init__(self, values: np.ndarray, n_bins: int) -> None:
+    def __init__(self, values: np.ndarray) -> None:
         ordered = np.sort(values[np.isfinite(values)]).astype(np.float64, copy=False)
         ordered = ordered if len(ordered) else np.zeros(1)
         self.has_gaps = bool(np.isnan(values).any())
@@ -82,23 +82,27 @@ class Summary:
         self.is_informative = self.has_gaps or bool(values.min() < values.max())
         # Evenly spaced order statistics stand for the column, so that it need not be kept.
         self.sample = _evenly_spaced(ordered, _MOST_ROWS_TO_CENTRE_RAMPS_BY)
-        self.n_ramps_wanted = len(self._edges(n_bins)[1:])
+        self.distinct = np.unique(self.sample)
 
-    def _edges(self, n_bins: int) -> np.ndarray:
+    def edges(self, n_bins: int) -> np.ndarray:
         """None if there would be one bin, whose ramp would repeat the scaled column."""
-        edges = np.unique(self.sample)
+        edges = self.distinct if n_bins > 1 else self.distinct[:0]
         if len(edges) > n_bins + 1:
             edges = np.unique(_evenly_spaced(self.sample, n_bins + 1))
         return edges if len(edges) > 2 else edges[:0]
 
     def ramps(self, n_bins: int) -> np.ndarray:
         """Rows of starts, slopes, heights and means, with a column for each ramp."""
-        edges = self._edges(n_bins)
+        edges = self.edges(n_bins)
         starts, widths = edges[:-1], np.maximum(np.diff(edges), 1e-300)
         # With this height a column's ramps together vary about as much as its scaled copy.
         heights = np.full(len(starts), 2 / np.sqrt(max(len(starts), 1)))
-        climbed = np.clip(self.sample - starts[:, None], 0, widths[:, None]) / widths[:, None]
-        return np.array([starts, heights / widths, heights, heights * climbed.mean(axis=1)])
+        # The rows above a bin have climbed its whole ramp, and those inside it a part.
+        inside = self.sample[: np.searchsorted(self.sample, edges[-1]) if len(edges) else 0]
+        bins = np.searchsorted(starts, inside, side="right") - 1
+        parts = np.bincount(bins, (inside - starts[bins]) / widths[bins], len(starts))
+        climbed = 1 + (parts - np.searchsorted(self.sample, edges[1:])) / len(self.sample)
+        return np.array([starts, heights / widths, heights, heights * climbed])
 
 
 def _evenly_spaced(ordered: np.ndarray, count: int) -> np.ndarray:

@@ -10,17 +10,15 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ..data import number
-from ._columns import Column, as_table, check_columns, read_columns
-from ._kinds import EMPTY, MIXED, TEXT, kind_of, sizes_of, text_of
-from ._levels import NOWHERE, LevelCounts, LevelEncoding
-from ._numbers import NumberEncoding, Summary
+from ._columns import Column, as_table, check_columns, read_columns, read_for_transform, take_rows
+from ._kinds import sizes_of, text_of
+from ._levels import NOWHERE, LevelEncoding
+from ._numbers import NumberEncoding
+from ._survey import Survey
 
 FORMAT_VERSION = 2
 WHOLE_NUMBER = number(lambda value: value >= 0, "an integer from 0 up", Integral)
 
-# Ramps and levels together get at most this many columns, and this many cells (1 GB).
-_MOST_COLUMNS, _MOST_CELLS = 1024, 2**28
-_LEVELS_ALWAYS_ALLOWED = 8
 _CELLS_AT_A_TIME = 2**16
 
 
@@ -78,7 +76,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn each column's kind, scale, bins and levels. `y` is ignored."""
-        self._learn(X)
+        self._read_and_learn(X)
         return self
 
     def transform(self, X: Any) -> np.ndarray:
@@ -87,11 +85,11 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             check_is_fitted(self)
         table = as_table(X)
         check_columns(self, table)
-        return self._encode(read_columns(table), len(table))
+        return self._encode(read_for_transform(table), len(table))
 
     def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
         """`fit` and then `transform`, reading the table once."""
-        return self._encode(*self._learn(X))
+        return self._encode(*self._read_and_learn(X))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The outputs' names, such as "age", "age:bin_0", "age:missing" and "town=Ely".
@@ -107,31 +105,17 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         names += [name for encoding in self.levels_ for name in encoding.names(given)]
         return np.array(names or ["constant"], dtype=object)
 
-    def _learn(self, X: Any) -> tuple[list[Column], int]:
-        WHOLE_NUMBER.check("n_bins", n_bins := self.n_bins)
+    def _read_and_learn(self, X: Any) -> tuple[list[Column], int]:
+        WHOLE_NUMBER.check("n_bins", self.n_bins)
         table = as_table(X)
         columns = read_columns(table)
-        kinds = [kind_of(column) for column in columns]
-        summaries, counts = {}, {}
-        for place, (column, kind) in enumerate(zip(columns, kinds, strict=True)):
-            if kind not in (TEXT, EMPTY):
-                summary = Summary(sizes_of(column, kind), n_bins)
-                if summary.is_informative:
-                    summaries[place] = summary
-            if kind in (TEXT, MIXED):
-                count = LevelCounts(text_of(column, kind), flags_gaps=kind == TEXT)
-                if count.is_informative:
-                    counts[place] = count
-
-        wanted = [summary.n_ramps_wanted for summary in summaries.values()]
-        wanted += [len(count.common) for count in counts.values()]
-        share = _largest_share(wanted, min(_MOST_COLUMNS, _MOST_CELLS // len(table)))
-        most_levels = max(share, _LEVELS_ALWAYS_ALLOWED)
-        check_columns(self, table, reset=True)
-        self.numbers_ = NumberEncoding.learn(summaries, min(n_bins, share))
-        self.levels_ = [count.encoding(place, most_levels) for place, count in counts.items()]
-        self.kinds_ = np.array(kinds)
+        self._learn(table, Survey(columns, len(table)))
         return columns, len(table)
+
+    def _learn(self, table: Any, survey: Survey) -> None:
+        check_columns(self, table, reset=True)
+        self.numbers_, self.levels_ = survey.encodings(self.n_bins)
+        self.kinds_ = np.array(survey.kinds)
 
     def _encode(self, columns: list[Column], n_rows: int) -> np.ndarray:
         kinds, start = self.kinds_.tolist(), self.numbers_.width
@@ -172,14 +156,24 @@ class TableEncoder(TransformerMixin, BaseEstimator):
 
 def encode_together(encoders: Sequence[TableEncoder], table: Any) -> list[np.ndarray]:
     """What each of several encoders makes of a checked table, which is read only once."""
-    columns = read_columns(table)
+    columns = read_for_transform(table)
     return [encoder._encode(columns, len(table)) for encoder in encoders]
 
 
-def _largest_share(wanted: list[int], total: int) -> int:
-    """The largest cap on each of `wanted` that keeps their sum within `total`."""
-    for n_served, want in enumerate(sorted(wanted)):
-        if want > (share := total // (len(wanted) - n_served)):
-            return share
-        total -= want
-    return _MOST_COLUMNS
+class Encodings(dict[int, tuple[TableEncoder, np.ndarray]]):
+    """By `n_bins`, an encoder that has learned from `rows` and its features for all of `table`.
+
+    Each is made when it is first asked for, and the table is read only once.
+    """
+
+    def __init__(self, table: Any, rows: np.ndarray | None) -> None:
+        self.table, self.columns = table, read_columns(table)
+        if rows is None:
+            self.survey = Survey(self.columns, len(table))
+        else:
+            self.survey = Survey(read_columns(take_rows(table, rows)), len(table))
+
+    def __missing__(self, n_bins: int) -> tuple[TableEncoder, np.ndarray]:
+        encoder = TableEncoder(n_bins)
+        encoder._learn(self.table, self.survey)
+        return self.setdefault(n_bins, (encoder, encoder._encode(self.columns, len(self.table))))

@@ -130,7 +130,7 @@ def test_wide_tables_get_fewer_bins_and_levels():
 
 
 def test_long_tables_get_fewer_bins(monkeypatch):
-    monkeypatch.setattr("skdropout.preprocessing._table_encoder._MOST_CELLS", 8000)
+    monkeypatch.setattr("skdropout.preprocessing._survey._MOST_CELLS", 8000)
     X = np.random.default_rng(0).normal(size=(1000, 2))
 
     assert TableEncoder().fit_transform(X).shape == (1000, 2 + 8)

@@ -95,6 +95,8 @@ def test_the_dtype_does_not_matter(kind, way):
     assert_array_equal(TableEncoder().fit_transform(other), expected)
     assert_array_equal(TableEncoder().fit(clean).transform(other), expected)
     assert_array_equal(TableEncoder().fit(other).transform(clean), expected)
+    encoder = TableEncoder().fit(clean)
+    assert_array_equal([encoder.transform(other[k : k + 1])[0] for k in range(4)], expected[:4])
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from copy import copy
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.model_selection import check_cv
 
 from ...data import Examples, Matrix, Partition, assemble, number_groups
-from ...preprocessing import WHOLE_NUMBER, TableEncoder, encode_together, take_rows
+from ...preprocessing import WHOLE_NUMBER, Encodings, TableEncoder
 from ...tuning import Fold, every_fold, given_folds
 from .._base import BaseDropoutEstimator
 from ._candidates import Params
@@ -34,13 +34,14 @@ class Problem:
         self.examples = assemble(np.empty((n_rows, 0)), targets, sample_weight)
         self.weighted = self._with_class_weights(template)
         self.groups = None if groups is None else number_groups(groups, n_rows)
-        self._encodings: dict[int, Encoding] = {}
+        # Weightless rows must not shape the encoding.
+        self._encodings = None if self.is_sparse else Encodings(table, self.examples.rows)
 
     def folds(self, cv: Any, y: Any, groups: Any, seed: int) -> list[Fold]:
         if isinstance(cv, Integral):
             strata = self.template._strata(self.weighted)
             partition = Partition(strata, self.loss.has_labels, self.groups)
-            rows = replace(self.weighted, X=self.encoding(0).features)
+            rows = replace(self.weighted, X=self.encoding(0)[1])
             folds = every_fold(rows, partition, seed, int(cv))
         else:
             folds = given_folds(check_cv(cv).split(self.table, y, groups), self.weighted)
@@ -51,17 +52,8 @@ class Problem:
             )
         return folds
 
-    def encoding(self, n_bins: int) -> "Encoding":
-        if n_bins not in self._encodings:
-            if self.is_sparse:
-                encoder, features = None, self.table
-            else:
-                rows = self.examples.rows  # Weightless rows must not shape the encoding.
-                seen = self.table if rows is None else take_rows(self.table, rows)
-                encoder = TableEncoder(n_bins).fit(seen)
-                [features] = encode_together([encoder], self.table)
-            self._encodings[n_bins] = Encoding(encoder, features)
-        return self._encodings[n_bins]
+    def encoding(self, n_bins: int) -> tuple[TableEncoder | None, Matrix]:
+        return (None, self.table) if self._encodings is None else self._encodings[n_bins]
 
     def candidate(self, params: Params) -> tuple[Candidate, TableEncoder | None]:
         """Check one candidate's settings, and give it its rows."""
@@ -94,8 +86,3 @@ class Problem:
 
     def _with_class_weights(self, estimator: BaseDropoutEstimator) -> Examples:
         return estimator._with_class_weights(self.examples, self.examples).without_weightless_rows()
-
-
-class Encoding(NamedTuple):
-    encoder: TableEncoder | None
-    features: Matrix
