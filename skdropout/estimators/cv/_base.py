@@ -140,7 +140,7 @@ class BaseDropoutCV(BaseEstimator):
             return grid_candidates(self.param_grid)
         return built_in_candidates(
             max(len(kept) for kept, _ in folds),
-            self.n_features_in_,
+            problem.encoding(0)[1].shape[1],
             classifies=problem.loss.classifies,
             is_sparse=problem.is_sparse,
         )
