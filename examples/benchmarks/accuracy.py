@@ -74,7 +74,7 @@ def run(data):
         figures = means[score].loc[names, models].dropna().apply(gmean)
         cells = (f"{each:.4f} ({each / figures['CatBoost'] - 1:+.1%})" for each in figures)
         rows.append([f"**{score[0].upper()}{score[1:]}, {half}**", *cells])
-    return pd.DataFrame(rows, columns=["Data", *models]).replace(r" \(\+0.0%\)", "", regex=True)
+    return pd.DataFrame(rows, columns=["Data", *models])
 
 
 def run_all_rows(data):
@@ -82,7 +82,7 @@ def run_all_rows(data):
     names, models = ["california_housing", "diamonds"], ["CV estimator", "CatBoost"]
     errors = mean_scores(models, names, data, all_rows=True)["error"]
     rows = [
-        [name, f"{ours:.4f} ({ours / theirs - 1:+.1%})", f"{theirs:.4f} "]
+        [name, *(f"{error:.4f} ({error / theirs - 1:+.1%})" for error in (ours, theirs))]
         for name, (ours, theirs) in errors[models].iterrows()
     ]
     return pd.DataFrame(rows, columns=["Data", *models])

@@ -31,11 +31,12 @@ class Recipe(NamedTuple):
     epochs: int
     decay: float
     decay_power: float  # How steeply the decay rises on shorter tables.
+    most_bins: int = 0  # If given, longer tables get more bins in proportion, up to this many.
 
 
 # The slowest come first, so that workers finish together.
 _RECIPES = [
-    Recipe(16, 1, (128, 64), 0.1, 0.03, 1e-8, 40, 0.5, 1),  # For most tables.
+    Recipe(16, 1, (128, 64), 0.1, 0.03, 1e-8, 40, 0.5, 1, most_bins=64),  # For most tables.
     Recipe(64, 0, (64, 64), 0.0, 0.012, 1e-8, 60, 0.35, 1),  # Fine detail, with little noise.
     Recipe(16, 3, (64, 64), 0.2, 0.03, 3e-3, 30, 0.15, 1),  # Few of the features matter.
     Recipe(0, 0, (64, 64), 0.05, 0.012, 1e-8, 60, 0.3, 0.3),  # Smooth.
@@ -64,7 +65,9 @@ def built_in_candidates(
         power = params.pop("decay_power")
         decay = params.pop("decay") * shortage ** (power if shortage > 1 else 1)
         decay = min(decay, _MOST_DECAY_PER_UPDATE / recipe.learning_rate_init)
+        more_bins = min(round(recipe.n_bins / shortage), params.pop("most_bins"))
         params |= {
+            "n_bins": max(recipe.n_bins, more_bins),
             "hidden_layer_sizes": tuple(min(width, widest) for width in recipe.hidden_layer_sizes),
             "dropout": float(f"{recipe.dropout * min(sqrt(shortage), 1):.1g}"),
             "weight_decay": float(f"{decay:.2g}"),
