@@ -68,6 +68,8 @@ def as_table(X: Any) -> Any:
             "TableEncoder takes dense tables, but X is sparse. The estimators take a sparse matrix "
             "as it is, with no encoder."
         )
+    if hasattr(X, "column_names"):  # As an array, an Arrow table would lose its names and types.
+        X = X.to_pandas()
     if not (isinstance(X, pd.DataFrame) or _is_polars(X)):
         # NumPy would turn a list's numbers and gaps into text if it held any.
         rows = np.array(X, dtype=object) if isinstance(X, list | tuple) else X

@@ -30,6 +30,7 @@ def make_folds(
 
 def every_fold(examples: Examples, partition: Partition, seed: int, n_parts: int) -> list[Fold]:
     """Folds that hold out every row once, but for a class's rows where training would lose it."""
+    n_parts = min(n_parts, len(examples))
     folds = make_folds(examples, partition, seed, n_parts=n_parts, n_folds=n_parts - 1)
     if not folds:
         return folds

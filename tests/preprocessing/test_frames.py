@@ -52,6 +52,7 @@ WAYS = {
         *(pandas(WORDS, d) for d in ("string", "string[pyarrow]", "category")),
         pandas(WORDS, pd.CategoricalDtype(["unused", "c", "b", "a"], ordered=True)),
         pandas(WORDS, pd.ArrowDtype(pa.string())),
+        pa.table({"v": WORDS}),
         pandas(WORDS, pd.ArrowDtype(pa.dictionary(pa.int8(), pa.string()))),
         *(polars(WORDS, d) for d in (pl.String, pl.Categorical, pl.Enum(["c", "a", "b"]))),
     ],

@@ -1,38 +1,33 @@
 """The parameters, the fit and the fitted attributes that both CV estimators share."""
 
-import warnings
 from collections.abc import Iterable
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
 from numbers import Integral
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import FitFailedWarning
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from ...data import Constraint, check_features, check_has_target, number, seed_from
-from ...network import FORMAT_VERSION, LOSSES, Loss, Metric, Tally
+from ...network import FORMAT_VERSION, LOSSES, Loss
 from ...preprocessing import as_table, check_columns
-from ...training import DivergenceError, one_blas_thread
-from ...tuning import Blend, Fold, blend, outputs_for
+from ...training import one_blas_thread
+from ...tuning import Fold, outputs_for
 from .._base import BaseDropoutEstimator
 from ._candidates import Params, built_in_candidates, grid_candidates
 from ._ensemble import Ensemble, Record
-from ._fitting import Member, fit_members, held_out_outputs
+from ._fitting import fit_members
 from ._problem import Problem
-from ._results import as_frame, summarize
+from ._results import as_frame
+from ._search import Outcome, search
 
-
-class OutOfFold(NamedTuple):
-    """The held-out `rows` of all the folds, and the blend of the outputs that they got."""
-
-    rows: np.ndarray
-    outputs: np.ndarray
+_N_FOLDS = 5
 
 
 def _is_cv(value: Any) -> bool:
@@ -47,7 +42,7 @@ class BaseDropoutCV(BaseEstimator):
 
     param_grid: Any = None
     _: KW_ONLY
-    cv: Any = 5
+    cv: Any = _N_FOLDS
     n_jobs: int | None = None
     random_state: int | np.random.RandomState | None = None
     verbose: int = 0
@@ -55,7 +50,9 @@ class BaseDropoutCV(BaseEstimator):
 
     _network_class: ClassVar[type[BaseDropoutEstimator]]
     _constraints: ClassVar[dict[str, Constraint]] = {
-        "cv": Constraint(_is_cv, "a number of folds from 2 up, a splitter, or a list of splits"),
+        "cv": Constraint(
+            _is_cv, "a number of folds from 2 up, a splitter or a list of splits"
+        ).or_else(None, "for the default"),
         "n_jobs": number(bool, "a number of workers, or -1 for all cores", Integral).or_else(
             None, "for one"
         ),
@@ -102,35 +99,13 @@ class BaseDropoutCV(BaseEstimator):
         table = self._checked(X, reset=True, encodes=True)
         problem = Problem(self._template(), table, y, sample_weight, groups)
         generator = np.random.default_rng(seed_from(self.random_state))
-        folds = problem.folds(self.cv, y, groups, int(generator.integers(2**63)))
-        all_params = self._candidates(problem, folds)
-        candidates, encoders = zip(*map(problem.candidate, all_params), strict=True)
-
-        def train(places: Iterable[int], rows: list[np.ndarray]) -> dict[int, list[Member]]:
-            chosen = {k: candidates[k] for k in places}
-            fits = fit_members(chosen, rows, generator, n_jobs=self.n_jobs, verbose=self.verbose)
-            return _without_failures(fits, all_params)
-
-        members = train(range(len(candidates)), [kept for kept, _ in folds])
-        held = replace(problem.weighted, rows=np.concatenate([rows for _, rows in folds]))
-        outputs = [held_out_outputs(each, folds) for each in members.values()]
-        mix = blend(problem.loss, outputs, held)
-        self._summary = summarize(all_params, list(members), mix, problem.loss, held, folds)
-
-        places = {k: place for place, k in enumerate(members) if mix.weights[place]}
-        trained_on = np.unique(np.concatenate([kept for kept, _ in folds]))
-        if len(trained_on) < len(problem.weighted):
-            # Time-ordered folds never train on the latest rows, which matter most.
-            members = train(places, [problem.weighted.indices] * len(folds))
-        chosen = [(k, _adjusted(each, mix, places[k])) for k in places for each in members[k]]
-        weights = np.array([mix.weights[places[k]] / len(folds) for k, _ in chosen])
+        cv = _N_FOLDS if self.cv is None else self.cv
+        folds = problem.folds(cv, y, groups, int(generator.integers(2**63)))
+        train = partial(fit_members, generator=generator, n_jobs=self.n_jobs, verbose=self.verbose)
+        outcome = search(problem, self._candidates(problem, folds), folds, train)
+        self._ensemble, self._summary, self._training_metrics, *_ = outcome
         self._loss_name = problem.loss.name
-        self._training_metrics = _training_metrics(problem, [each for _, each in chosen], weights)
-        self._ensemble = Ensemble.of(
-            [encoders[k] for k, _ in chosen], [each.network for _, each in chosen], weights
-        )
-        out_of_fold = OutOfFold(held.indices, np.tensordot(mix.weights, outputs, 1))
-        self._finish(problem, out_of_fold, generator)
+        self._finish(problem, outcome, generator)
 
     def _template(self) -> BaseDropoutEstimator:
         return self._network_class(device=self.device)
@@ -145,9 +120,7 @@ class BaseDropoutCV(BaseEstimator):
             is_sparse=problem.is_sparse,
         )
 
-    def _finish(
-        self, problem: Problem, out_of_fold: OutOfFold, generator: np.random.Generator
-    ) -> None:
+    def _finish(self, problem: Problem, outcome: Outcome, generator: np.random.Generator) -> None:
         """Learn what only the classifier or only the regressor needs."""
         raise NotImplementedError
 
@@ -210,36 +183,6 @@ class BaseDropoutCV(BaseEstimator):
         if record := attributes.get("_ensemble"):
             attributes["_ensemble"] = Ensemble.from_record(record, self._network_class)
         super().__setstate__(attributes)
-
-
-def _without_failures(
-    fits: dict[int, list[Member] | DivergenceError], all_params: list[Params]
-) -> dict[int, list[Member]]:
-    errors = {k: fit for k, fit in fits.items() if isinstance(fit, DivergenceError)}
-    for k, error in errors.items():
-        if len(errors) == len(fits):
-            raise error
-        warnings.warn(f"{all_params[k]} is left out. {error}", FitFailedWarning, stacklevel=5)
-    return {k: fit for k, fit in fits.items() if isinstance(fit, list)}
-
-
-def _adjusted(member: Member, mix: Blend, place: int) -> Member:
-    """The member with the blend's change to its outputs built into its last layer."""
-    factor, (network, outputs) = mix.factors[place], member
-    network._state = network._state.with_scaled_outputs(factor, mix.offset)
-    return Member(network, factor * outputs + mix.offset)
-
-
-def _training_metrics(problem: Problem, members: list[Member], weights: np.ndarray) -> Record:
-    loss, examples = problem.loss, problem.examples
-    pairs = zip(members, weights, strict=True)
-    parts = (weight * loss.predictions(np.asfortranarray(each.outputs)) for each, weight in pairs)
-    outputs = outputs_for(loss, sum(parts, np.zeros(())))
-    is_binary = members[0].network._state.architecture.is_binary
-    metrics: list[Metric] = ["score", "loss", "roc_auc"] if is_binary else ["score", "loss"]
-    tally = Tally(loss, examples, metrics)
-    tally.add(examples.take(examples.indices), outputs[examples.indices])
-    return {metric: tally.value(metric) for metric in metrics}
 
 
 # All that other packages know of a fitted CV estimator, beyond its public attributes.

@@ -10,9 +10,10 @@ from sklearn.utils import Tags
 from ...tuning import outputs_for
 from .._base import BaseDropoutEstimator
 from .._classifier import DropoutClassifier
-from ._base import BaseDropoutCV, OutOfFold
+from ._base import BaseDropoutCV
 from ._documentation import document
 from ._problem import Problem
+from ._search import Outcome
 
 
 @document
@@ -68,9 +69,7 @@ class DropoutClassifierCV(ClassifierMixin, BaseDropoutCV):
     def _template(self) -> BaseDropoutEstimator:
         return DropoutClassifier(device=self.device, class_weight=self.class_weight)
 
-    def _finish(
-        self, problem: Problem, out_of_fold: OutOfFold, generator: np.random.Generator
-    ) -> None:
+    def _finish(self, problem: Problem, outcome: Outcome, generator: np.random.Generator) -> None:
         self.classes_ = problem.template.classes_
         for network in self._ensemble.networks:
             network.classes_ = self.classes_

@@ -93,7 +93,9 @@ def _fit_member(candidate: Candidate, rows: np.ndarray, seed: int) -> Member | D
         network._state = state = replace(network._state, moments=network._state.moments[:0].copy())
         if factors is not None:
             state.unmasked_network().weights[0][...] *= factors[:, None]
-        return Member(network, outputs_of(network, X))
+        # Every member's logits are held at once, and there may be many classes.
+        precision = np.float32 if state.architecture.loss.classifies else np.float64
+        return Member(network, outputs_of(network, X).astype(precision, copy=False))
 
 
 def outputs_of(network: BaseDropoutEstimator, X: Matrix) -> np.ndarray:

@@ -8,11 +8,12 @@ from sklearn.base import MultiOutputMixin, RegressorMixin
 from ...data import number
 from .._base import BaseDropoutEstimator
 from .._regressor import DropoutRegressor
-from ._base import BaseDropoutCV, OutOfFold
+from ._base import BaseDropoutCV
 from ._documentation import document
 from ._ensemble import Record
 from ._errors import ErrorModel
 from ._problem import Problem
+from ._search import Outcome
 
 _COVERAGE = number(lambda value: 0 < value < 1, "a share in (0, 1), such as 0.9 for 90%")
 
@@ -69,10 +70,9 @@ class DropoutRegressorCV(MultiOutputMixin, RegressorMixin, BaseDropoutCV):
         bounds = np.stack([predictions - half_widths, predictions + half_widths], axis=2)
         return _without_single_output(bounds)
 
-    def _finish(
-        self, problem: Problem, out_of_fold: OutOfFold, generator: np.random.Generator
-    ) -> None:
-        self._errors = ErrorModel.learn(problem, *out_of_fold, generator, self.n_jobs)
+    def _finish(self, problem: Problem, outcome: Outcome, generator: np.random.Generator) -> None:
+        rows, predictions = outcome.held_rows, outcome.held_outputs
+        self._errors = ErrorModel.learn(problem, rows, predictions, generator, self.n_jobs)
 
     def __getstate__(self) -> Record:
         attributes = super().__getstate__()

@@ -84,6 +84,11 @@ def test_time_ordered_folds_still_learn_from_the_latest_rows():
     assert model.cv_results_["split2_test_score"].max() < 0
 
 
+@pytest.mark.parametrize(("cv", "n_folds"), [(None, 5), (10**9, 8)])
+def test_the_number_of_folds_has_a_default_and_a_limit(cv, n_folds):
+    assert len(make_cv(param_grid=QUICK, cv=cv).fit(*make_table(n_rows=8)).weights_) == n_folds
+
+
 def test_a_repeated_splitter_gives_a_network_for_each_split():
     cv = RepeatedKFold(n_splits=2, n_repeats=2, random_state=0)
 
