@@ -7,6 +7,7 @@ small convolutional net on MNIST as examples/thesis/protocol.py trains those: by
 10, for the same number of updates at every size.
 """
 
+import matplotlib.pyplot as plt
 import numpy as np
 import torch
 from skorch import NeuralNetClassifier
@@ -77,7 +78,8 @@ def main():
         random_state=0,
     )
     print(study.summary()[["train_score", "test_score", *MEASURES]].round(3).to_string())
-    figure = study.plot(["test_score", *MEASURES]).figure_
+    figure, axes = plt.subplots(2, 2, figsize=(11, 6), layout="constrained")
+    study.plot(["test_score", *MEASURES], ax=axes.ravel())
     figure.savefig(args.out / "convolutions.png", dpi=80)
 
 

@@ -119,7 +119,7 @@ def loss_profile(
         None is 41 values around zero, out to three times the layer's largest weight.
     {sample_weight}
     dropout : float or sequence of floats, default=None
-        None means the rates of training, and 0 gives the plain loss.
+        None means the noise and the rates of training. A given rate drops units; 0 drops none.
     n_samples : int, default=100
         Passes over the rows per value. In a pass each row has its own masks, as in training, so
         the spread shrinks with more rows. All values share the masks, so the curve is smooth.
@@ -169,7 +169,7 @@ def loss_surface(
         The values of each. None is 15 around zero, out to three times the layer's largest weight.
     {sample_weight}
     dropout : float or sequence of floats, default=None
-        None means the rates of training, and 0 gives the plain loss.
+        None means the noise and the rates of training. A given rate drops units; 0 drops none.
     n_samples : int, default=20
         Passes over the rows at every point of the grid. All points share the masks.
     {random_state}

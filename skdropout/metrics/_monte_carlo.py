@@ -30,8 +30,8 @@ def sample_predictions(
     {X}
     {n_samples}
     dropout : float or sequence of floats, default=None
-        The rates to sample at. None means those that the model was trained with, which for a
-        skorch net are its module's own dropout.
+        The rates to sample at, with the kind of `noise` that the model trained with. None means
+        the rates of training, which for a skorch net are its module's own dropout.
     random_state : int or RandomState, default=None
         Seeds the masks.
 

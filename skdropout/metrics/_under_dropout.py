@@ -33,7 +33,8 @@ def score_drops(
     {sample_weight}
     {metric}
     dropout : float, sequence of floats or None, default=0.5
-        One rate for the hidden units, a rate per site, or None for the rates of training.
+        One rate for the hidden units, or a rate per site, at which units are dropped whatever
+        noise the model trained with. None means the noise and the rates of training.
     {n_samples}
     {random_state}
 
@@ -77,7 +78,8 @@ def coadaptation(
     {sample_weight}
     {metric}
     dropout : float, sequence of floats or None, default=0.5
-        One rate for the hidden units, a rate per site, or None for the rates of training.
+        One rate for the hidden units, or a rate per site, at which units are dropped whatever
+        noise the model trained with. None means the noise and the rates of training.
     {n_samples}
     {random_state}
 
@@ -125,8 +127,8 @@ def dropout_penalty(
     {y}
     {sample_weight}
     dropout : float or sequence of floats, default=None
-        None means the rates of training, so a model trained without dropout gets 0. For a skorch
-        net, those are its module's own dropout.
+        None means the noise and the rates of training, so a model trained without dropout gets 0.
+        For a skorch net, that is its module's own dropout. A given rate always drops units.
     {n_samples}
     {random_state}
 
