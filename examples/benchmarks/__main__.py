@@ -35,8 +35,8 @@ if __name__ == "__main__":
     names = args.names or list(BENCHMARKS)
     if unknown := set(names) - set(BENCHMARKS):
         parser.error(f"{sorted(unknown)} are not among {list(BENCHMARKS)}")
-    if "accuracy" in names and args.data is None:
-        parser.error("accuracy reads its tables from --data. Pass it, or name other benchmarks.")
+    if args.data is None and (readers := [name for name in names if BENCHMARKS[name][-1]]):
+        parser.error(f"{readers} read their data from --data. Pass it, or name other benchmarks.")
 
     for name in names:
         with ProcessPoolExecutor(1, get_context("spawn")) as process:

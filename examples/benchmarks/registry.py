@@ -20,6 +20,8 @@ BENCHMARKS = {
     "cv-speed": ("table_speed", "run", 2, True),
     "encoder-speed": ("table_speed", "run_encoder", 1, True),
     "million": ("table_speed", "run_million", 1, False),
+    "default-fit": ("defaults", "run", 1, True),
+    "sweep": ("defaults", "run_sweep", 2, False),
     "hard-tables": ("accuracy", "run_hard_tables", 1, False),
     "images": ("images", "run", 2, True),
 }

@@ -13,6 +13,7 @@ _SAMPLED_VALUES, _FEWEST_SAMPLED_ROWS, _MOST_SAMPLED_ROWS = 2**19, 64, 8192
 _TAIL_SHARE = 0.005
 _WILD = 10  # In typical deviations.
 _LIMIT = 4  # In standard deviations.
+_TAIL_ROOM = 2  # A long tail that many rows attest to is signal, so its limit lies further out.
 
 
 class Columns(NamedTuple):
@@ -24,8 +25,9 @@ class Columns(NamedTuple):
     median: np.ndarray
     density: np.ndarray  # The share of values that differ from the median.
     deviation: np.ndarray  # Their median distance from it: 1 for any 0/1 column, however rare.
-    lowest: np.ndarray  # Without the tails.
+    lowest: np.ndarray  # Quantiles, which leave out the most extreme rows.
     highest: np.ndarray
+    tails: np.ndarray  # For each of those two, how much further out it is than if normal.
 
     @classmethod
     def of(cls, examples: Examples, earlier: "Columns | None" = None) -> "Columns":
@@ -43,6 +45,8 @@ class Columns(NamedTuple):
         deviation = distances[each, n_sampled - 1 - n_different // 2].astype(float)
         n_in_tail = min(max(1, int(_TAIL_SHARE * n_sampled)), (n_sampled - 1) // 2)
         lowest, highest = values[:, [n_in_tail, -1 - n_in_tail]].T.astype(float)
+        deciles = values[:, [n_sampled // 10, -1 - n_sampled // 10]].T
+        tails = (np.abs([lowest, highest] - deciles) - np.abs(deciles - median)).clip(0)
 
         floor = np.minimum(lowest, median - _WILD * deviation)
         ceiling = np.maximum(highest, median + _WILD * deviation)
@@ -51,7 +55,7 @@ class Columns(NamedTuple):
             deviation[unseen] = _largest_distances(examples, median)[unseen]
             variance[unseen] = deviation[unseen] ** 2 / len(examples)
         density = n_different / n_sampled
-        new = cls(len(examples), mean, variance, median, density, deviation, lowest, highest)
+        new = cls(len(examples), mean, variance, median, density, deviation, lowest, highest, tails)
         return new if earlier is None else new._pooled_with(earlier)
 
     def _pooled_with(self, other: "Columns") -> "Columns":
@@ -64,6 +68,7 @@ class Columns(NamedTuple):
             deviation=np.maximum(self.deviation, other.deviation),
             lowest=np.minimum(self.lowest, other.lowest),
             highest=np.maximum(self.highest, other.highest),
+            tails=np.maximum(self.tails, other.tails),
         )
 
     @property
@@ -74,8 +79,8 @@ class Columns(NamedTuple):
     def scaling(self, *, always: bool, keep_zeros: bool) -> FeatureScaling:
         """Limits for any table, and centres and scales unless it is scaled already."""
         reach = np.maximum(_LIMIT * np.sqrt(self.variance), 2 * self.deviation)
-        low = np.minimum(self.mean - reach, self.lowest)
-        high = np.maximum(self.mean + reach, self.highest)
+        low = np.minimum(self.mean - reach, self.lowest - _TAIL_ROOM * self.tails[0])
+        high = np.maximum(self.mean + reach, self.highest + _TAIL_ROOM * self.tails[1])
         if not always and self._are_scaled():
             ones = np.ones(len(low))
             return FeatureScaling(0 * ones, ones, np.minimum(low, -1), np.maximum(high, 1))
@@ -86,18 +91,28 @@ class Columns(NamedTuple):
 
     def _are_scaled(self) -> bool:
         """Whether every column is of about unit size, or is small for a reason."""
-        sd, spans = np.sqrt(self.variance), np.maximum(self.highest - self.lowest, self.deviation)
-        # Principal components are centred and shrink from first to last, by design.
-        shrink = (sd[1:] <= 1.5 * np.minimum.accumulate(sd)[:-1] + 1e-3 * sd[0]).all()
-        centred = (np.abs(self.mean) <= 0.5 * sd + 1e-3 * sd[0]).all()
-        if centred and shrink and np.median(sd) < 0.8 * sd[0] and len(sd) > 3:
-            return bool(0.1 <= sd[0] <= 10)
-        # Pixels and word frequencies are small, most of all in columns that are mostly zero.
+        sizes = np.sqrt(self.mean**2 + self.variance)
+        spans = np.maximum(self.highest - self.lowest, self.deviation)
         in_unit_interval = self.lowest.min() >= 0 and self.highest.max() <= 1.01
+        rows_have_unit_length = in_unit_interval and 0.5 < sizes @ sizes < 1.2  # As in TF-IDF.
+        if (rows_have_unit_length and np.median(self.density) < 0.25) or self._are_components(
+            sizes
+        ):
+            return True
+        # A column that is mostly one value, like a pixel at the edge, may span little.
         widest, narrowest = (0.5, 0.05) if in_unit_interval else (0.9, 0.3)
         none_faint = (spans[self.density >= 0.25] >= narrowest).all()
-        none_large = sd.max() <= 3 and np.abs(self.mean).max() <= 1.5
+        none_large = self.variance.max() <= 3**2 and np.abs(self.mean).max() <= 1.5
         return bool(none_large and none_faint and spans.max() >= widest)
+
+    def _are_components(self, sizes: np.ndarray) -> bool:
+        """Components shrink from first to last, and are centred but for an SVD's first."""
+        first, noise = sizes[0], 1e-3 * sizes[0]
+        if len(sizes) < 2 or not 0.02 <= first <= 10 or sizes[1] < 0.02 * first:
+            return False
+        shrink = np.mean(sizes[1:] <= 1.25 * sizes[:-1] + noise) >= 0.9
+        centred = (np.abs(self.mean) <= 0.5 * sizes + noise)[1:].all() and abs(self.mean[0]) <= 1
+        return bool(shrink and centred and np.median(sizes) < 0.8 * first and sizes.max() <= 10)
 
 
 def _sorted_sample(examples: Examples) -> np.ndarray:

@@ -31,7 +31,17 @@ _NESTED_KEYS: dict[str, tuple[Callable[..., Any], tuple[str, ...]]] = {
     "scaling": (FeatureScaling, ("center", "scale", "low", "high")),
     "columns": (
         Columns,
-        ("n_rows", "mean", "variance", "median", "density", "deviation", "lowest", "highest"),
+        (
+            "n_rows",
+            "mean",
+            "variance",
+            "median",
+            "density",
+            "deviation",
+            "lowest",
+            "highest",
+            "tails",
+        ),
     ),
     "tuning": (Tuning, ("parameters", "n_rows", "n_updates")),
 }

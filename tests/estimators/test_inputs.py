@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse
+from sklearn.linear_model import PoissonRegressor
 from small_problems import (
     ENGINES,
     ONE_TASK_PER_ESTIMATOR,
@@ -15,7 +16,7 @@ from small_problems import (
     make_problem,
 )
 
-from skdropout import get_scorer, get_scorer_names
+from skdropout import DropoutAutoencoder, DropoutClassifier, get_scorer, get_scorer_names
 
 COLUMNS = list("abcdefg")
 
@@ -301,3 +302,44 @@ def test_a_wild_row_gets_a_finite_anomaly_score():
     model, X, _ = make_fitted("reconstruction")
 
     assert -np.inf < model.score_samples(X[:1].astype(np.float32) * 1e30)[0] < -1e50
+
+
+def test_an_autoencoder_says_that_it_does_not_learn_clean_rows_from_noisy_ones():
+    clean, _ = make_problem("reconstruction")
+    model = DropoutAutoencoder((2,), max_iter=1).fit(clean, clean.copy())
+
+    with pytest.warns(UserWarning, match="ignored.*DropoutRegressor.*dropout on the features"):
+        model.fit(clean + 0.1, clean)
+
+
+@pytest.mark.parametrize("frame", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize(
+    "column", [["a", "b"], np.array(["2020-01-01", "2021-01-01"], "M8[ms]"), [1.0, None]], ids=str
+)
+def test_a_column_that_is_not_numbers_is_named_with_the_cure(frame, column):
+    X = frame({"size": [1, 2], "culprit": column})
+
+    with pytest.raises((TypeError, ValueError), match=r"column 'culprit'.*TableEncoder.*CV"):
+        DropoutClassifier().fit(X, [0, 1])
+
+
+@pytest.mark.parametrize("index", [-1, 50, 10**9])
+@pytest.mark.parametrize("layout", ["csr", "csc", "coo"])
+def test_a_sparse_index_out_of_range_is_refused(layout, index):
+    model, X, y = make_fitted("binary")
+    damaged = sparse.coo_array(X).asformat(layout)
+    (damaged.col if layout == "coo" else damaged.indices)[5] = index
+
+    for call in (model.fit, model.score):
+        with pytest.raises(ValueError, match="damaged sparse matrix"):
+            call(damaged, y)
+
+
+def test_the_poisson_loss_refuses_negative_targets_and_predicts_none():
+    X, y = make_problem("poisson")
+    model = make_model("poisson", hidden_layer_sizes=(), batch_size=50, max_iter=2000)
+
+    expected = PoissonRegressor(alpha=0, tol=1e-8).fit(X, y[:, 0]).predict(3 * X)
+    assert_allclose(model.fit(X, y[:, 0]).predict(3 * X), expected, rtol=1e-2)
+    with pytest.raises(ValueError, match=r"negative value -1.*squared_error"):
+        model.fit(X, -np.ones(len(X)))

@@ -8,7 +8,7 @@ from sklearn.exceptions import NotFittedError
 from skorch.callbacks import EarlyStopping
 from small_problems import TASKS, make_fitted, make_model, make_problem
 
-from skdropout import DropoutClassifier, sample_predictions
+from skdropout import DropoutAutoencoder, DropoutClassifier, DropoutRegressor, sample_predictions
 
 BAD_VALUES = {
     "hidden_layer_sizes": [(8, 0), (2.5,), "wide", None, -1],
@@ -102,10 +102,10 @@ def test_a_fit_too_large_for_memory_is_refused_with_its_size(n_rows, widths, cul
 
 
 def test_too_many_samples_for_memory_are_refused():
-    model, X, _ = make_fitted("regression", dropout=0.2)
+    model, *_ = make_fitted("regression", dropout=0.2)
 
-    with pytest.raises(MemoryError, match=r"372,529\.0 GiB.*Lower n_samples"):
-        sample_predictions(model, X, n_samples=10**12)
+    with pytest.raises(MemoryError, match=r"7,450\.6 GiB.*Lower n_samples"):
+        sample_predictions(model, np.zeros((10**7, 7), bool), n_samples=10**5)
 
 
 def test_numpy_scalars_serve_as_parameters():
@@ -169,3 +169,10 @@ def test_random_shapes_dtypes_and_parameters_give_a_model_or_a_clear_error(seed)
         return "A model" if finite and len(predictions) == n_rows else "Nonsense"
 
     assert outcome().startswith(("A model", "Training diverged", "No row can be held out"))
+
+
+@pytest.mark.parametrize("estimator", [DropoutClassifier, DropoutRegressor, DropoutAutoencoder])
+def test_the_layers_go_by_position_and_an_unknown_parameter_names_the_class(estimator):
+    assert estimator((5, 3), "tanh").get_params()["hidden_layer_sizes"] == (5, 3)
+    with pytest.raises(TypeError, match=f"{estimator.__name__}.*alpha"):
+        estimator(alpha=1)

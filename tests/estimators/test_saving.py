@@ -106,6 +106,21 @@ def test_models_of_every_format_so_far_predict_and_resume(path):
         method = name.removeprefix("far_out_")
         compare = assert_allclose if outputs.dtype.kind == "f" else assert_array_equal
         compare(getattr(model, method)(X if method == name else 1000 * X), outputs)
-    n_updates, decay = model.n_updates_, model.weight_decay_
+    n_updates, decay, was_tuned = model.n_updates_, model.weight_decay_, bool(model.tuned_params_)
     assert model.set_params(warm_start=True, max_steps=3).fit(X, y).n_updates_ == n_updates + 3
-    assert model.weight_decay_ == decay
+    assert model.weight_decay_ == decay or not was_tuned
+    assert (model.scale_features is False) == (path.parent.name == "format_1")
+
+
+@pytest.mark.parametrize("name", ["tuned_classifier", "tuned_regressor"])
+def test_a_format_1_model_keeps_its_shrinkage_through_saving_and_resuming(name):
+    model = pickle.loads(pickle.dumps(pickle.loads((SAVED / f"format_1/{name}.pkl").read_bytes())))
+    with np.load(SAVED / f"format_1/{name}.npz") as arrays:
+        X, y = pd.DataFrame(arrays["X"], columns=["a", "b", "c"]), arrays["y"]
+    predict = getattr(model, "predict_proba", model.predict)
+    before = predict(X)
+
+    model.set_params(learning_rate_init=1e-12).partial_fit(X, y)
+
+    assert model.tuned_params_["output_shrinkage"] == 0.4
+    assert_allclose(predict(X), before, rtol=1e-5)

@@ -2,11 +2,21 @@ import pickle
 
 import numpy as np
 import pytest
+from numpy.testing import assert_allclose, assert_equal
 from scipy import sparse
-from sklearn.datasets import load_diabetes, make_classification, make_moons
+from sklearn.base import clone
+from sklearn.datasets import (
+    load_diabetes,
+    load_digits,
+    make_classification,
+    make_friedman1,
+    make_moons,
+)
 from sklearn.linear_model import LogisticRegression, RidgeCV
 from sklearn.metrics import log_loss
 from sklearn.preprocessing import scale
+from skorch.callbacks import EpochTimer
+from small_problems import make_model, make_problem
 
 from skdropout import DropoutAutoencoder, DropoutClassifier, DropoutRegressor
 from skdropout.data import Examples, Partition
@@ -112,16 +122,108 @@ def test_a_noisy_regression_does_about_as_well_as_ridge(solver):
 
 
 @pytest.mark.parametrize(
-    "in_charge",
-    [{"max_iter": 2}, {"max_steps": 5}, {"early_stopping": True}, {"weight_decay": 0.0}],
-    ids=str,
+    "carried_over",
+    [
+        {"max_iter": 200},
+        {"max_steps": 1500},
+        {"early_stopping": True},
+        {"callbacks": [EpochTimer()], "max_iter": 20},
+    ],
+    ids=["max_iter", "max_steps", "early_stopping", "callbacks"],
 )
-def test_taking_charge_of_training_turns_the_tuning_off(in_charge):
-    X, y = make_classification(40, flip_y=0.5, random_state=0)
-    model = DropoutClassifier(hidden_layer_sizes=(4,), random_state=0)
+def test_no_other_parameter_turns_the_tuning_off(noisy_table, carried_over):
+    X, y, X_test, y_test = noisy_table
+    model = DropoutClassifier((32, 32), random_state=0, **carried_over).fit(X, y)
 
-    assert model.fit(X, y).weight_decay_ > 0
-    assert model.set_params(**in_charge).fit(X, y).weight_decay_ == 0
+    assert model.weight_decay_ > 0
+    assert log_loss(y_test, model.predict_proba(X_test)) < 0.95 * np.log(2)
+
+
+@pytest.mark.parametrize("solver", ["adam", "sgd"])
+@pytest.mark.parametrize("task", ["binary", "multilabel", "regression", "poisson"])
+def test_the_tuned_parameters_give_the_same_model_without_trials(task, solver, monkeypatch):
+    X, y = make_problem(task, n_rows=40, n_features=30)
+    settings = {"solver": solver, "max_iter": 100, "scale_features": "auto"}
+    tuned = make_model(task, weight_decay="auto", **settings).fit(X, y)
+    monkeypatch.setattr("skdropout.estimators._base.tune", None)
+
+    repeated = clone(tuned).set_params(**tuned.tuned_params_).fit(X, y)
+
+    assert tuned.tuned_params_.keys() == {"weight_decay", "epsilon", "output_shrinkage"}
+    assert repeated.tuned_params_ == {}
+    assert_equal(repeated.coefs_ + repeated.intercepts_, tuned.coefs_ + tuned.intercepts_)
+
+
+def test_shrinkage_moves_the_outputs_towards_the_best_constant():
+    X, y = make_problem("regression")
+    whole, shrunk = (
+        make_model("regression", output_shrinkage=share).fit(X, y).predict(X) for share in (0, 0.3)
+    )
+
+    assert_allclose(shrunk, 0.7 * whole + 0.3 * y.mean(), rtol=1e-5)
+    tuned = make_model("regression", weight_decay="auto", output_shrinkage=0.3).fit(X, y)
+    assert tuned.tuned_params_["output_shrinkage"] == 0.3
+
+
+def test_categories_with_several_rows_each_are_learned():
+    generator = np.random.default_rng(0)
+    means, categories = generator.normal(size=100), np.repeat(np.arange(100), 5)
+    X, noise = np.eye(100)[categories], 0.3 * generator.normal(size=(2, 500))
+    y, y_test = means[categories] + noise
+
+    assert DropoutRegressor((32, 32), random_state=0).fit(X, y).score(X, y_test) > 0.85
+    labels = means[categories] > 0
+    assert DropoutClassifier((32, 32), random_state=0).fit(X, labels).score(X, labels) > 0.95
+
+
+def test_the_number_of_copies_hardly_matters():
+    X, y = load_diabetes(return_X_y=True)
+    scores = [
+        DropoutRegressor((32, 32), random_state=0)
+        .fit(np.repeat(X[:200], n_copies, axis=0), np.repeat(y[:200], n_copies))
+        .score(X[200:], y[200:])
+        for n_copies in (1, 5, 6, 10)
+    ]
+
+    assert min(scores) > 0.42
+    assert np.ptp(scores) < 0.06
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_tiny_clean_table_does_not_collapse_to_a_constant(seed):
+    X = np.random.default_rng(seed).normal(size=(500, 3))
+    y = X[:, 0] > np.median(X[:12, 0])
+
+    assert DropoutClassifier(random_state=0).fit(X[:12], y[:12]).score(X[12:], y[12:]) > 0.7
+
+
+def test_a_fit_that_resumes_on_many_more_rows_is_tuned_for_them():
+    X, y = make_friedman1(1000, noise=0.5, random_state=0)
+    fresh = DropoutRegressor((64, 64), random_state=0).fit(X[:600], y[:600])
+    resumed = clone(fresh).set_params(warm_start=True).fit(X[:20], y[:20]).fit(X[:600], y[:600])
+
+    assert resumed.score(X[600:], y[600:]) > fresh.score(X[600:], y[600:]) - 0.03
+    chosen = resumed.tuned_params_
+    assert resumed.fit(X[:20], y[:20]).tuned_params_ == chosen
+
+
+def test_a_loop_of_single_epochs_is_tuned_as_it_grows(noisy_table):
+    X, y, X_test, y_test = noisy_table
+    model = DropoutClassifier((32, 32), max_iter=1, warm_start=True, random_state=0)
+    for _ in range(100):
+        model.fit(X, y)
+
+    assert log_loss(y_test, model.predict_proba(X_test)) < np.log(2)
+
+
+def test_single_rows_do_not_undo_a_fit():
+    X, y = load_digits(return_X_y=True)
+    model = DropoutClassifier((32, 32), random_state=0).fit(X[:1000], y[:1000])
+    before = model.score(X[1100:], y[1100:])
+    for row in range(1000, 1100):
+        model.partial_fit(X[[row]], y[[row]])
+
+    assert model.score(X[1100:], y[1100:]) > before - 0.01
 
 
 def test_streams_and_autoencoders_are_not_tuned():

@@ -47,9 +47,15 @@ if __name__ == "__main__":
     save("classifier.pkl", DropoutClassifier(**SETTINGS), X, labels[rows.argmax(axis=1)])
     save("regressor.pkl", DropoutRegressor(**SETTINGS), X, 100 + 20 * rows[:, :2])
     save("autoencoder.pkl", DropoutAutoencoder(**SETTINGS), X, rows)
-    # With these seeds, the trials choose a decay and shrink the outputs.
+    # On noisy targets, the trials choose a decay and may shrink the outputs.
     tuned = DropoutClassifier(**SMALL | {"random_state": 1})
     save("tuned_classifier.pkl", tuned, X, (noisy > 0).astype(int))
     tuned = DropoutRegressor(**SMALL | {"random_state": 4})
     save("tuned_regressor.pkl", tuned, X, 9 + noisy[:, 1])
     save("tuned_binary.skops", DropoutClassifier(**SMALL), X, noisy[:, 0] > 0)
+    raw = 1000 + 50 * X
+    save("scaled_autoencoder.pkl", DropoutAutoencoder(**SETTINGS), raw, raw.to_numpy())
+    counts = DropoutRegressor(**SETTINGS, loss="poisson", noise="gaussian")
+    save("scaled_poisson.pkl", counts, raw, np.floor(np.exp(rows[:, 0])))
+    variational = DropoutClassifier(**SMALL, noise="variational", weight_decay=0, max_iter=20)
+    save("variational.skops", variational, raw, noisy[:, 0] > 0)
