@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 import torch
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy import sparse
 from sklearn.model_selection import GridSearchCV
 from skorch import callbacks
 from small_problems import ENGINES, fit_and_see_rows, make_fitted, make_model, make_problem
@@ -57,6 +58,75 @@ def test_epoch_scoring_records_the_score_of_the_held_out_rows(task, scoring, use
 
     expected = model.score(X[held], y[held])
     assert model.history_["score"].iloc[-1] == pytest.approx(expected, abs=1e-5)
+
+
+@pytest.mark.parametrize("arrange", [np.float32, np.float64, sparse.csr_array])
+@pytest.mark.parametrize("use_caching", [True, False])
+@pytest.mark.parametrize("task", ["multiclass", "multilabel", "regression", "reconstruction"])
+def test_scoring_without_a_scorer_is_the_estimators_score(task, use_caching, arrange):
+    X, y = make_problem(task)
+    X = arrange(100 * X)
+    given = [
+        kind(None, False, name=kind.__name__, use_caching=use_caching)
+        for kind in (callbacks.EpochScoring, callbacks.BatchScoring)
+    ]
+    model = make_model(task, callbacks=given, max_iter=2, scale_features=True)
+
+    held = fit_and_see_rows(model, X, y).validation  # They fill one batch.
+
+    expected = model.score(X[held], None if y is None else y[held])
+    assert_allclose(model.history_[["EpochScoring", "BatchScoring"]].iloc[-1], expected, atol=1e-5)
+
+
+def test_a_callback_can_predict_on_rows_in_the_users_units():
+    X, y = make_problem("multiclass")
+    X, seen = 1000 + 100 * X, []
+
+    class Predict(callbacks.Callback):
+        def on_train_end(self, net, **_):
+            seen.append(net.predict_proba(X))
+
+    model = make_model("multiclass", callbacks=[Predict()], scale_features=True).fit(X, y)
+
+    assert_allclose(seen[0], model.predict_proba(X), atol=1e-5)
+
+
+def test_optuna_prunes_on_the_validation_loss():
+    optuna = pytest.importorskip("optuna")
+    integration = pytest.importorskip("optuna_integration.skorch")
+    study = optuna.create_study(pruner=optuna.pruners.ThresholdPruner(upper=0, n_warmup_steps=2))
+
+    def objective(trial):
+        make_fitted("binary", callbacks=[integration.SkorchPruningCallback(trial, "valid_loss")])
+
+    study.optimize(objective, n_trials=1)
+
+    watched, *_ = make_fitted("binary", early_stopping=True)
+    assert study.trials[0].state == optuna.trial.TrialState.PRUNED
+    reported = list(study.trials[0].intermediate_values.values())
+    assert_allclose(reported, watched.history_["valid_loss"][:3], rtol=1e-4)
+
+
+def test_a_callable_monitor_gets_validation_rows(tmp_path):
+    def both_are_best(net):
+        return all(net.history[-1, ("train_loss_best", "valid_loss_best")])
+
+    checkpoint = callbacks.Checkpoint(both_are_best, dirname=tmp_path)
+    model, *_ = make_fitted("regression", callbacks=[checkpoint], **OVERFITS | {"max_iter": 12})
+
+    losses = model.history_[["train_loss", "valid_loss"]]
+    assert model.history_["event_cp"].equals((losses == losses.cummin()).all(axis=1))
+
+
+def test_reading_a_loss_that_is_not_recorded_says_how_to_get_it():
+    class Reader(callbacks.Callback):
+        def on_epoch_end(self, net, **_):
+            assert net.history[-1, "valid_loss"] > 0
+
+    with pytest.raises(ValueError, match=r"Reader.*'valid_loss'.*X_val.*monitor='valid_loss'"):
+        make_fitted("binary", callbacks=[Reader()])
+    Reader.monitor = "valid_loss"
+    assert "valid_loss" in make_fitted("binary", callbacks=[Reader()], max_iter=1)[0].history_
 
 
 def test_clipping_caps_the_step():

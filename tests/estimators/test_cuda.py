@@ -24,6 +24,17 @@ def test_a_gpu_trains_and_resumes_as_the_cpu_does(task):
         assert_allclose(ours, theirs, atol=1e-3)
 
 
+@pytest.mark.parametrize("noise", ["gaussian", "batchwise", "dropconnect", "variational"])
+def test_a_gpu_draws_the_noise_that_the_cpu_does(noise):
+    on_gpu, on_cpu = (
+        make_fitted("multiclass", noise=noise, dropout=0.3, max_iter=3, device=device)[0]
+        for device in ("cuda", "cpu")
+    )
+
+    assert_allclose(on_gpu.coefs_[0], on_cpu.coefs_[0], atol=1e-3)
+    assert_allclose(on_gpu.dropout_rates_[1], on_cpu.dropout_rates_[1], atol=1e-3)
+
+
 def test_a_model_from_a_gpu_predicts_where_there_is_none(tmp_path):
     model, X, _ = make_fitted("regression", device="cuda")
     (tmp_path / "in.pkl").write_bytes(pickle.dumps((model, X)))

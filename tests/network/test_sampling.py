@@ -10,7 +10,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from small_problems import TASKS, make_fitted, make_model, make_problem
 
-from skdropout import sample_predictions
+from skdropout import metrics, sample_predictions
+from skdropout.network import NOISES
 
 
 @pytest.mark.parametrize("task", TASKS)
@@ -31,6 +32,57 @@ def test_samples_have_the_exact_mean_and_variance(task):
         sampled = (samples - mean) ** power
         standard_error = sampled.std(axis=0) / np.sqrt(len(samples))
         assert (np.abs(sampled.mean(axis=0) - exact) < 4.5 * standard_error).all()
+
+
+def fit_linear_under(noise):
+    X, y = make_problem("multioutput", n_features=3)
+    settings = {"hidden_layer_sizes": (), "noise": noise, "dropout": 0.3, "max_iter": 20}
+    return make_model("multioutput", learning_rate_init=0.05, **settings).fit(X, y), X, y
+
+
+@pytest.mark.parametrize("dropout", [None, 0.6])
+@pytest.mark.parametrize("noise", NOISES)
+def test_each_noise_gives_a_linear_model_the_covariance_of_theory(noise, dropout):
+    model, X, _ = fit_linear_under(noise)
+    rates, weight = dropout or model.dropout_rates_[0], model.coefs_[0]
+
+    samples = sample_predictions(model, X[:2], n_samples=8000, dropout=dropout, random_state=0)
+
+    # Over (row, output) twice. Rows covary if they share draws, and outputs unless by weight.
+    variances = np.broadcast_to(rates / (1 - rates), 3)
+    exact = np.einsum("j,aj,jk,bj,jl->akbl", variances, X[:2], weight, X[:2], weight)
+    if noise not in ("batchwise", "dropconnect"):
+        exact *= np.eye(2)[:, None, :, None]
+    if noise == "dropconnect":
+        exact *= np.eye(3)[None, :, None, :]
+    exact, samples = exact.reshape(6, 6), samples.reshape(-1, 6)
+    spreads = np.sqrt(exact.diagonal())
+    assert_allclose((samples.mean(axis=0) - model.predict(X[:2]).ravel()) / spreads, 0, atol=0.04)
+    assert_allclose((np.cov(samples.T) - exact) / np.outer(spreads, spreads), 0, atol=0.06)
+    is_continuous = len(np.unique(samples[:, 0])) > 2**3
+    assert is_continuous == (noise in ("gaussian", "variational"))
+
+
+@pytest.mark.parametrize("noise", ["batchwise", "dropconnect"])
+def test_under_shared_noise_a_sample_is_one_network_over_all_chunks(noise):
+    model, X, _ = make_fitted("multiclass", noise=noise, dropout=(0.3, 0.3, 0.3), max_iter=2)
+    copies = sparse.csr_array(np.tile(X[:1], (40_000, 1)))
+
+    samples = sample_predictions(model, copies, n_samples=3, random_state=0)
+
+    assert np.ptp(samples, axis=1).max() < 1e-9 < np.ptp(samples, axis=0).min()
+
+
+@pytest.mark.parametrize("noise", NOISES)
+def test_measures_use_the_noise_of_training_unless_given_a_rate(noise):
+    model, X, y = fit_linear_under(noise)
+    rates, squares = model.dropout_rates_[0], np.mean(model.coefs_[0] ** 2, axis=1)
+    ridge_term = np.sum(rates / (1 - rates) * np.mean(X**2, axis=0) * squares)
+
+    assert metrics.dropout_penalty(model, X, y, n_samples=3000) == pytest.approx(ridge_term, 0.06)
+    # Ordinary dropout has eight outcomes here: one for each set of features kept.
+    losses = metrics.score_drops(model, X[:1], y[:1], metric="loss", dropout=0.5, n_samples=200)
+    assert len(np.unique(losses.round(3))) == 2**3
 
 
 def test_rows_and_samples_get_independent_masks():

@@ -52,7 +52,7 @@ class SkorchEngine(Engine):
         self._begin_training()
 
     def _new_net(self, callbacks: Sequence[Any]) -> Net:
-        settings, module = self.settings, TrainableNetwork(self.state, self.settings)
+        settings, module = self.settings, TrainableNetwork(self.state, self.settings, self.device)
         options: dict[str, Any] = {"fused": True, "weight_decay": settings.weight_decay}
         if settings.uses_adam:
             options |= {"betas": (settings.beta_1, settings.beta_2), "eps": settings.epsilon}

@@ -1,6 +1,7 @@
 """The network that the torch engine trains."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import repeat
 
 import numpy as np
@@ -17,28 +18,29 @@ _DIVERGENCE_FIT = 0.63576, 1.87320, 1.48695
 class TrainableNetwork(torch.nn.Module):
     """NSDropout's masks are buffers, so that a checkpoint restores them with the weights."""
 
-    def __init__(self, state: ModelState, settings: Settings) -> None:
+    def __init__(self, state: ModelState, settings: Settings, device: torch.device) -> None:
         super().__init__()
+        tensor = partial(torch.tensor, dtype=torch.float32, device=device)
         self.architecture, self.settings = state.architecture, settings
         self.seed, self.noise = state.seed, NOISES[state.noise]
         self.noisy_sites = np.flatnonzero(settings.dropout).tolist()
         self.masked_sites = np.flatnonzero(settings.nsdropout_p).tolist()
         widths, network = state.architecture.widths, state.unmasked_network()
-        self.weights = torch.nn.ParameterList(map(torch.tensor, network.weights))
-        self.biases = torch.nn.ParameterList(map(torch.tensor, network.biases))
-        # Reading a ParameterList is slow, and neither moving nor loading replaces a parameter.
+        self.weights = torch.nn.ParameterList(map(tensor, network.weights))
+        self.biases = torch.nn.ParameterList(map(tensor, network.biases))
+        # Reading a ParameterList is slow. Loading a checkpoint fills these same parameters.
         self.network = Network(list(self.weights), list(self.biases), network.activations)
 
         n_masks = widths[-1] if settings.masks_per_class else 1
         for site in self.masked_sites:
-            self.register_buffer(f"mask_{site}", torch.ones(n_masks, widths[site]).float())
+            self.register_buffer(f"mask_{site}", tensor(np.ones((n_masks, widths[site]))))
         self.load_masks(state.masks)
 
         if self.noise.learns_rates:
             self.noisy_widths = [widths[site] for site in self.noisy_sites]
-            self.log_variances = torch.nn.Parameter(torch.tensor(state.log_variances))
+            self.log_variances = torch.nn.Parameter(tensor(state.log_variances))
             # Kingma et al. cap the variance at 1, since a noisier unit never recovers.
-            caps = torch.tensor(state.initial_log_variances()).clamp(min=0)
+            caps = tensor(state.initial_log_variances()).clamp(min=0)
             self.register_buffer("log_variance_caps", caps, persistent=False)
 
     def paired_with(
