@@ -14,6 +14,8 @@ BENCHMARKS = {
     "study": ("study", "run", 2, False),
     "study-share": ("study", "run_share", 1, False),
     "sharpness": ("sharpness", "run", 1, True),
+    "torch-engine": ("torch_engine", "run", 1, False),
+    "noise-kinds": ("torch_engine", "run_noise_kinds", 1, True),
     "accuracy": ("accuracy", "run", 2, True),
     "all-rows": ("accuracy", "run_all_rows", 2, True),
     "intervals": ("accuracy", "run_intervals", 2, True),
