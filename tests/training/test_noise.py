@@ -110,6 +110,17 @@ def test_learned_rates_end_lowest_on_the_informative_feature(hidden):
     assert not np.any(later_sites)
 
 
+def test_the_epsilon_of_a_tuned_decay_does_not_hold_the_rates_back():
+    X, y = make_problem("binary")
+    settings = {"noise": "variational", "dropout": (0.1,), "learning_rate": "constant"}
+
+    model = make_model("binary", hidden_layer_sizes=(), epsilon=1.0, max_steps=20, **settings)
+
+    # Only the prior pulls on idle units, so each of Adam's steps is a full one.
+    variance = 0.1 / 0.9 * np.exp(20 * model.learning_rate_init)
+    assert_allclose(model.fit(0 * X, y).dropout_rates_[0], variance / (1 + variance), rtol=1e-3)
+
+
 def test_a_learned_rate_settles_where_its_cost_in_error_balances_the_prior():
     X, y = make_problem("regression", n_rows=40, n_features=1)
     linear = {"hidden_layer_sizes": (), "batch_size": 40, "learning_rate_init": 0.05}

@@ -38,7 +38,7 @@ class SkorchEngine(Engine):
         state.parameters, state.moments = np.array(state.parameters), np.array(state.moments)
         self.device = torch.device(device)
         self.train_rows = DeviceRows(train, self.device)
-        self.validation_rows = validation and DeviceRows(validation, self.device)
+        self.validation_rows = None if validation is None else DeviceRows(validation, self.device)
         self.datasets = {
             "dataset_train": Rows(train),
             "dataset_valid": validation and Rows(validation),
@@ -59,7 +59,8 @@ class SkorchEngine(Engine):
         else:
             options |= {"momentum": settings.momentum}
         if module.noise.learns_rates:
-            options |= {"param_groups": [("log_variances", {"weight_decay": 0.0})]}
+            # A tuned epsilon is part of the decay, and would drown the rates' small gradients.
+            options |= {"param_groups": [("log_variances", {"weight_decay": 0.0, "eps": 1e-8})]}
         net = Net(
             module,
             criterion=torch.nn.Module(),  # The loss has no state, but Checkpoint saves this.
@@ -77,7 +78,7 @@ class SkorchEngine(Engine):
         return net.initialize()
 
     def _begin_training(self) -> None:
-        state, net, rows = self.state, self.net, self.datasets["dataset_train"]
+        state, net, rows = self.state, self.net, Rows(self.data.train)
         self.whole_data = {"X": rows, "y": None if self.data.train.targets is None else rows.y}
         self.history, self.n_earlier_epochs = [], 0
         if self.earlier_progress.get("signature") == self.signature:

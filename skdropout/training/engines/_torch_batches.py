@@ -1,8 +1,8 @@
 """What each step of the torch engine reads, made on its device for several steps at a time."""
 
 from collections.abc import Iterator
-from itertools import pairwise
 from math import prod
+from typing import Any, cast
 
 import numpy as np
 import torch
@@ -25,19 +25,20 @@ class DeviceRows:
         n_targets = 0 if examples.targets is None else examples.targets[0].size
         self.values_per_row = examples.X.shape[1] + n_targets + 1
         fits = 4 * self.values_per_row * len(examples) <= _room_in_bytes(device)
-        self.resident = self._copy_all() if fits else None
+        self.resident = None
+        if fits:
+            self.places = np.zeros(examples.X.shape[0], np.int64)  # Of each row, in `resident`.
+            self.places[examples.indices] = np.arange(len(examples))
+            self.resident = self._copy_all()
 
     def batches(self, order: np.ndarray, bounds: np.ndarray) -> Iterator[tuple[torch.Tensor, ...]]:
         """Yield the features, targets and weights of each `order[bounds[k]:bounds[k + 1]]`."""
         at_once = _steps_per_block(self.values_per_row * int(bounds[1] - bounds[0]), self.device)
         for start in range(0, len(bounds) - 1, at_once):
-            edges = bounds[start : start + at_once + 1].tolist()
-            sizes = [stop - start for start, stop in pairwise(edges)]
-            block = self._gather(order[edges[0] : edges[-1]])
-            yield from zip(*(part.split(sizes) for part in self._with_targets(block)), strict=True)
-
-    def _with_targets(self, block: list[torch.Tensor]) -> list[torch.Tensor]:
-        return block if len(block) == 3 else [block[0], *block]
+            edges = bounds[start : start + at_once + 1]
+            x, *targets, weights = self._gather(order[edges[0] : edges[-1]])
+            parts, sizes = (x, *(targets or [x]), weights), np.diff(edges).tolist()
+            yield from zip(*(part.split(sizes) for part in parts), strict=True)
 
     def _gather(self, rows: np.ndarray) -> list[torch.Tensor]:
         if self.resident is None:
@@ -54,8 +55,6 @@ class DeviceRows:
     def _copy_all(self) -> list[torch.Tensor]:
         """Copy a block at a time, so that the host never holds all the rows dense."""
         rows = self.examples.indices
-        self.places = np.zeros(self.examples.X.shape[0], np.int64)
-        self.places[rows] = np.arange(len(rows))
         whole = [part.new_empty(len(rows), *part.shape[1:]) for part in self._upload(rows[:1])]
         at_once = _steps_per_block(self.values_per_row, self.device)
         for start in range(0, len(rows), at_once):
@@ -78,9 +77,11 @@ def site_noise(
     """
     draw = standard_normal if noise.is_gaussian else is_kept
     positions = torch.arange(prod(shape), device=steps.device)
-    first, second, threshold = mask_key(seed, steps[:, None], site, rate)  # type: ignore[arg-type]
-    for keys in torch.stack([first, second]).split(_steps_per_block(prod(shape), steps.device), 1):
-        draws = draw(positions, (*keys, threshold)).float().view(-1, *shape)
+    # The kernel's functions are typed for numbers, and broadcast over tensors.
+    key: Any = mask_key(seed, cast(Any, steps[:, None]), site, rate)
+    at_once = _steps_per_block(prod(shape), steps.device)
+    for first, second in zip(key[0].split(at_once), key[1].split(at_once), strict=True):
+        draws = draw(positions, (first, second, key[2])).float().view(-1, *shape)
         yield from draws if noise.learns_rates else noise.factors(draws, noise_variance(rate))
 
 
