@@ -1,5 +1,7 @@
 """Choosing the units that neuron-specific dropout (Shunk, 2022) drops."""
 
+from collections.abc import Iterator
+from functools import partial
 from math import ceil
 from typing import TypeAlias
 
@@ -9,6 +11,8 @@ from ..data import Examples
 from ._forward import Network, forward
 
 Masks: TypeAlias = dict[int, np.ndarray]  # By site, the units kept: shape (n_masks, width).
+
+_MOST_STORED_VALUES = 2**23
 
 
 class Activity:
@@ -57,11 +61,14 @@ def choose_masks(
     """Choose site by site: a mask per class if `n_class_masks` is given, or else one for all."""
     n_strata = n_class_masks or int(strata.max()) + 1
     masks: Masks = {}
-    for site in np.flatnonzero(rates).tolist():
-        sides = (
-            _activity(network, site, masks, rows, strata, n_strata) for rows in (train, reference)
+    sites = np.flatnonzero(rates).tolist()
+    sides = [
+        _activities(network, sites, masks, rows, strata, n_strata) for rows in (train, reference)
+    ]
+    for site in sites:
+        masks[site] = units_to_keep(
+            *map(next, sides), rate=rates[site], per_class=n_class_masks is not None
         )
-        masks[site] = units_to_keep(*sides, rate=rates[site], per_class=n_class_masks is not None)
     return masks
 
 
@@ -95,21 +102,47 @@ def _deviations(train: Activity, reference: Activity, *, per_class: bool) -> np.
     return deviations
 
 
-def _activity(
-    network: Network, site: int, masks: Masks, examples: Examples, strata: np.ndarray, n_strata: int
-) -> Activity:
-    """Total the activations at `site`, behind the masks chosen so far."""
-    factors = {earlier: mask_factors(keep) for earlier, keep in masks.items()}
-    shared = {earlier: rows for earlier, rows in factors.items() if len(rows) == 1}
-    by_class = {earlier: rows for earlier, rows in factors.items() if len(rows) > 1}
-    before = network.layers(stop=site).with_scaled_inputs(shared)
+def _activities(
+    network: Network,
+    sites: list[int],
+    masks: Masks,
+    examples: Examples,
+    strata: np.ndarray,
+    n_strata: int,
+) -> Iterator[Activity]:
+    """Total the activations at each site in turn, behind the `masks` chosen by then.
 
-    activity = Activity(n_strata, len(network.weights[site]))
-    for chunk in examples.chunks(before.widest_layer, dense=site == 0 or 0 in by_class):
-        labels = strata[chunk.rows]
+    Activations that are few enough are stored, and the next site's are computed from them.
+    """
+    start, stored, widest = 0, None, network.layers(stop=sites[-1]).widest_layer
+    for site in sites:
+        factors = {at - start: mask_factors(keep) for at, keep in masks.items() if at >= start}
+        shared = {at: rows for at, rows in factors.items() if len(rows) == 1}
+        by_class = {at: rows for at, rows in factors.items() if len(rows) > 1}
+        before = network.layers(start, site)
+        chunks = stored or examples.chunks(widest, dense=site == 0 or 0 in by_class)
+        if stored and 0 in shared:  # The dropped units need no arithmetic.
+            kept = np.flatnonzero(shared[0])
+            before = before._replace(weights=[before.weights[0][kept], *before.weights[1:]])
+            chunks = [chunk._replace(x=chunk.x.take(kept, axis=1)) for chunk in stored]
+            shared[0] = shared[0][:, kept]
+        before = before.with_scaled_inputs(shared)
 
-        def mask(earlier: int, values: np.ndarray, labels: np.ndarray = labels) -> np.ndarray:
-            return values * by_class[earlier][labels] if earlier in by_class else values
+        width, computed = len(network.weights[site]), []
+        activity = Activity(n_strata, width)
+        stores = 0 < site < sites[-1] and len(examples) * width <= _MOST_STORED_VALUES
+        for chunk in chunks:
+            labels = strata[chunk.rows]
+            values = forward(before, chunk.x, partial(_mask_by_class, by_class, labels))[-1]
+            activity.add(values, labels, chunk.sample_weight)
+            if stores:
+                computed.append(chunk._replace(x=values, targets=labels))
+        if stores:
+            start, stored = site, computed
+        yield activity
 
-        activity.add(forward(before, chunk.x, mask)[-1], labels, chunk.sample_weight)
-    return activity
+
+def _mask_by_class(
+    factors: dict[int, np.ndarray], labels: np.ndarray, site: int, values: np.ndarray
+) -> np.ndarray:
+    return values * factors[site][labels] if site in factors else values
