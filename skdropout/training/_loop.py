@@ -106,8 +106,9 @@ class Loop:
             losses, _ = slices[-1]
             state.n_updates += len(losses)
             self.check_finite(losses)
-            bar.set_postfix(loss=losses.mean(), refresh=False)
-            bar.update(len(losses))
+            if not bar.disable:
+                bar.set_postfix(loss=losses.mean(), refresh=False)
+                bar.update(len(losses))
             if self.engine.stop_requested:
                 batches = batches.part(0, start + len(losses))
                 break

@@ -15,6 +15,7 @@ from small_problems import (
     make_weights,
 )
 
+from skdropout.training.engines import _scratch
 from skdropout.training.engines._compiled import _DENSEST_FOR_SPARSE_PRODUCTS
 from skdropout.training.kernel._products import LARGEST_TILED_PRODUCT
 
@@ -73,6 +74,35 @@ def test_masks_per_class(task, rates):
         assert_engines_agree(task, *make_problem(task), **settings)
 
 
+BATCH_MASKS = {
+    "shared": {"nsdropout_p": 0.5},
+    "shared_and_bernoulli": {"nsdropout_p": 0.4, "dropout": 0.3},
+    "shared_and_gaussian": {"nsdropout_p": 0.4, "dropout": 0.2, "noise": "gaussian"},
+    "shared_and_batchwise": {"nsdropout_p": 0.3, "dropout": 0.3, "noise": "batchwise"},
+    "batchwise": {"dropout": 0.5, "noise": "batchwise"},
+    "batchwise_often_dropping_all": {"dropout": 0.85, "noise": "batchwise"},
+}
+
+
+@pytest.mark.parametrize("masks", BATCH_MASKS)
+@pytest.mark.parametrize("task", ONE_TASK_PER_LOSS)
+def test_training_only_the_kept_units(task, masks, monkeypatch):
+    monkeypatch.setattr(_scratch, "_skipping_units_pays", lambda *_: True)
+    settings = BATCH_MASKS[masks]
+    if task != "multiclass":  # Which keeps its features, and has no other regularizer.
+        rates = {name: settings[name] for name in ("dropout", "nsdropout_p") if name in settings}
+        settings = settings | {name: at_every_site(task, (9, 5), p) for name, p in rates.items()}
+        settings |= {"penalty_lambda": 0.3, "weight_decay": 0.2, "max_norm": 0.7}
+    assert_engines_agree(task, *make_problem(task), activation="tanh", max_iter=6, **settings)
+
+
+@pytest.mark.parametrize(
+    ("batch_size", "rate", "pays"), [(64, 0.5, True), (64, 0.05, False), (1, 0.5, False)]
+)
+def test_units_are_skipped_only_where_that_repays_copying(batch_size, rate, pays):
+    assert _scratch._skipping_units_pays((30, 128, 128, 2), [0, rate, rate], batch_size) == pays
+
+
 @pytest.mark.parametrize("task", TASKS)
 def test_sample_weights_with_every_regularizer_for_many_updates(task):
     X, y = make_problem(task)
@@ -90,12 +120,14 @@ def test_early_stopping_with_weights_and_masks(task):
 @pytest.mark.parametrize("task", ["binary", "multilabel", "regression"])
 def test_the_trials_of_a_tuned_decay(task):
     X, y = make_problem(task, n_rows=30)
-    compiled, eager = (
-        make_model(task, engine=engine, weight_decay="auto", max_iter=None, batch_size=30).fit(X, y)
-        for engine in ENGINES
-    )
-    assert compiled.weight_decay_ == eager.weight_decay_ > 0
-    assert_allclose(compiled._state.parameters, eager._state.parameters, rtol=0, atol=2e-3)
+    settings = {
+        "weight_decay": "auto",
+        "learning_rate_init": 0.03,
+        "activation": "tanh",
+        "max_iter": 40,
+    }
+    assert make_model(task, **settings).fit(X, y).weight_decay_ > 0
+    assert_engines_agree(task, X, y, **settings)
 
 
 @pytest.mark.parametrize("hidden", [(), (9, 5)])
@@ -120,6 +152,16 @@ def test_memory_layouts(task, arrange):
     X, y = make_problem(task)
     y = y if y is None else np.asfortranarray(y)
     assert_engines_agree(task, arrange(X.astype(np.float32)), y, max_iter=5)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("task", ["multiclass", "poisson", "reconstruction"])
+def test_features_scaled_as_they_are_gathered(task, order):
+    X, y = make_problem(task, n_rows=80)
+    X = X * np.logspace(-3, 3, X.shape[1]) + np.logspace(-2, 4, X.shape[1])
+    X[0, 1], X[1, 4] = 1e6, -1e6  # To be clipped.
+    X = np.array(X, np.float32, order=order)
+    assert_engines_agree(task, X, y, scale_features=True, max_iter=5)
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -169,6 +211,13 @@ def test_large_products(task, batch_size, width, is_tiled):
     assert_engines_agree(
         task, X, y, hidden_layer_sizes=(width,), batch_size=batch_size, max_iter=2, **settings
     )
+
+
+@pytest.mark.parametrize("hidden", [(64, 35), (128, 64), (64, 7)], ids=str)
+def test_layers_transposed_for_the_backward_pass(hidden):
+    X, y = make_problem("multiclass", n_rows=90)  # The last batch is too short to transpose for.
+    settings = {"activation": "tanh", "solver": "sgd", "batch_size": 40, "max_iter": 3}
+    assert_engines_agree("multiclass", X, y, hidden_layer_sizes=hidden, **settings)
 
 
 @pytest.mark.parametrize("solver", SOLVERS)

@@ -33,6 +33,8 @@ class CompiledEngine(Engine):
 
     def load_masks(self) -> None:
         state, architecture = self.state, self.state.architecture
+        if state.masks:
+            self.scratch.gradient.fill(0)  # The kernel will write only that of the kept units.
         no_masks = np.empty(0, np.float32)
         masks = [
             mask_factors(state.masks[site]) if site in state.masks else no_masks

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 BLOCK = 16  # A cache line of floats.
+
+intrinsic: Any = extending.intrinsic  # Its annotations count the typing context as an argument.
 
 _INT = ir.IntType(32)
 _VECTOR = ir.VectorType(ir.FloatType(), BLOCK)
@@ -45,7 +46,7 @@ def matrix(_: Any, memory: Any, start: Any, n_rows: Any, n_columns: Any) -> Any:
 
 @intrinsic
 def prefetch(_: Any, memory: Any, index: Any) -> Any:
-    """Ask for `memory[index]` to be brought into the cache. An index out of range is harmless."""
+    """Ask for `memory.flat[index]` to be cached. An index out of range is harmless."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> None:
         pointer = _pointer(context, builder, memory, *arguments)

@@ -1,11 +1,13 @@
-"""The elementwise work on either side of a product: gathering, activations, gates."""
+"""The elementwise work on either side of a product: gathering, activations, noise, gates."""
 
 import numpy as np
 
 from ._arguments import LOGISTIC, RELU, TANH, Data
-from ._intrinsics import matrix, prefetch
+from ._intrinsics import BLOCK, matrix, prefetch
 from ._jit import HALF, ONE, TWO, ZERO, jit
+from ._masks import is_kept, standard_normal
 
+_ROWS_AHEAD = 4
 _TANH_IS_ONE = np.float32(10)
 _NUMERATOR = tuple(np.float32(term / 135135) for term in (17325, 378, 1))
 _DENOMINATOR = tuple(np.float32(term / 135135) for term in (62370, 3150, 28))
@@ -22,7 +24,9 @@ def _scaled(value: np.float32, scaling: np.ndarray, column: int) -> np.float32:
 @jit
 def take_rows(table: np.ndarray, rows: np.ndarray, scaling: np.ndarray, out: np.ndarray) -> None:
     for i in range(len(rows)):
-        row = rows[i]
+        row, upcoming = rows[i], rows[min(i + _ROWS_AHEAD, len(rows) - 1)]
+        for j in range(0, out.shape[1], BLOCK):
+            prefetch(table, upcoming * out.shape[1] + j)
         for j in range(out.shape[1]):
             out[i, j] = _scaled(table[row, j], scaling, j)
 
@@ -83,6 +87,39 @@ def activate(activation: int, bias: np.ndarray, values: np.ndarray, gates: np.nd
             slope[k] = z[k] * (ONE - z[k])
     else:
         gates.fill(ONE)
+
+
+@jit
+def multiply_by_masks(
+    masks: np.ndarray, labels: np.ndarray, rows: np.ndarray, values: np.ndarray, gates: np.ndarray
+) -> None:
+    """Apply the one row of factors in `masks` to every row, or else the one of each row's class."""
+    for i in range(len(values)):
+        mask = np.uintp(labels[rows[i]] if len(masks) > 1 else 0)
+        for j in range(values.shape[1]):
+            values[i, j] *= masks[mask, j]
+            gates[i, j] *= masks[mask, j]
+
+
+@jit
+def multiply_by_noise(
+    is_gaussian: bool,
+    rate: float,
+    key: tuple[int, int, int],
+    positions: np.ndarray,
+    values: np.ndarray,
+    gates: np.ndarray,
+) -> None:
+    """Apply a draw of its own to each value."""
+    scale, deviation = np.float32(1 / (1 - rate)), np.float32(np.sqrt(rate / (1 - rate)))
+    flat_values, flat_gates, flat_positions = values.flat, gates.flat, positions.flat
+    for k in range(len(flat_values)):
+        if is_gaussian:
+            factor = ONE + deviation * standard_normal(flat_positions[k], key)
+        else:
+            factor = scale if is_kept(flat_positions[k], key) else ZERO
+        flat_values[k] *= factor
+        flat_gates[k] *= factor
 
 
 @jit

@@ -1,8 +1,9 @@
 """Compiling the kernel on first use, and finding it on disk afterwards."""
 
+import gc
 import sys
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from functools import cache
 from hashlib import sha256
 from typing import Any
@@ -83,11 +84,23 @@ def _kernel() -> Any:
     return _compiled_and_cached(updates)
 
 
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """The compiler makes so many objects that collecting would add a tenth to its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
 def run_updates(*arguments: Any) -> None:
     """Call `updates` as machine code."""
     kernel = _kernel()
     if kernel.overloads:
         kernel(*arguments)
         return
-    with event.install_listener("numba:compile", _Announcer()):
+    with event.install_listener("numba:compile", _Announcer()), _no_garbage_collection():
         kernel(*arguments)

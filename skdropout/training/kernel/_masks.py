@@ -13,7 +13,9 @@ from ._jit import HALF, ONE
 
 # The normal quantile of (1 + u) / 2 is about u times this polynomial in (1 - u^2)^(1/4). It is a
 # least-squares fit, rescaled to variance 1, whose distribution function is right to within 0.0006.
-_QUANTILE = tuple(np.float32([-10.324406, 33.451906, -43.06795, 29.275839, -13.221284, 5.128081]))
+_QUANTILE = tuple(
+    map(np.float32, [-10.324406, 33.451906, -43.06795, 29.275839, -13.221284, 5.128081])
+)
 _SPACING = np.float32(2**-24)
 
 
@@ -29,8 +31,8 @@ def _scramble(counter: Any, first_key: int, second_key: int) -> Any:
 
 
 @register_jitable
-def mask_key(seed: int, step: int, site: int, rate: float) -> tuple[int, int, int]:
-    """What `is_kept` needs to know about one site in one update."""
+def mask_key(seed: int, step: Any, site: int, rate: float) -> tuple[Any, ...]:
+    """What `is_kept` needs to know about one site in one update, or in a tensor of updates."""
     low, high = seed & 0xFFFFFFFF, seed >> 32
     first = _scramble(step, low, _scramble(2 * site, high, low))
     second = _scramble(step, high, _scramble(2 * site + 1, low, high))
@@ -38,7 +40,7 @@ def mask_key(seed: int, step: int, site: int, rate: float) -> tuple[int, int, in
 
 
 @register_jitable
-def is_kept(position: Any, key: tuple[int, int, int]) -> Any:
+def is_kept(position: Any, key: tuple[Any, ...]) -> Any:
     """Whether the unit at `position`, which is row in the batch * width + column, is kept.
 
     Batchwise dropout gives every row the mask of the first.
@@ -47,7 +49,7 @@ def is_kept(position: Any, key: tuple[int, int, int]) -> Any:
 
 
 @register_jitable
-def standard_normal(position: Any, key: tuple[int, int, int]) -> Any:
+def standard_normal(position: Any, key: tuple[Any, ...]) -> Any:
     """A float32 draw for `position`, with no logarithm, which would not vectorize."""
     u = _to_float32(((_scramble(position, key[0], key[1]) >> 7) | 1) - 2**24) * _SPACING
     root = (((ONE - u) * (ONE + u)) ** HALF) ** HALF

@@ -43,10 +43,13 @@ def take_kept(whole: np.ndarray, rows: np.ndarray, columns: np.ndarray, kept: np
 
 
 @jit
-def spread_kept(kept: np.ndarray, rows: np.ndarray, columns: np.ndarray, whole: np.ndarray) -> None:
+def spread_kept(
+    kept: np.ndarray, rows: np.ndarray, columns: np.ndarray, whole: np.ndarray, has_moved: bool
+) -> None:
+    """Undo `take_kept`. The rest of `whole` is zero already, unless the mask `has_moved`."""
     i = 0
     for row in range(len(whole)):  # A row at a time, so that each is in the cache only once.
-        for j in range(whole.shape[1]):
+        for j in range(whole.shape[1] if has_moved else 0):
             whole[row, j] = ZERO
         if row == rows[i]:
             for j in range(kept.shape[1]):

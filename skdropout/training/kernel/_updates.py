@@ -6,10 +6,18 @@ from .._settings import Settings
 from ._arguments import BATCHWISE, GAUSSIAN, POISSON, SIGMOID, SOFTMAX, Data, Model, Scratch
 from ._intrinsics import matrix
 from ._jit import ONE, inlined
-from ._layers import accumulate, activate, gather, pass_gates, sum_rows, take_rows
+from ._layers import (
+    accumulate,
+    activate,
+    gather,
+    multiply_by_masks,
+    multiply_by_noise,
+    pass_gates,
+    sum_rows,
+    take_rows,
+)
 from ._losses import poisson_deviance, sigmoid_cross_entropy, softmax_cross_entropy, squared_error
 from ._masks import mask_key
-from ._noise import multiply_by_masks, multiply_by_noise
 from ._optimizers import adamw, cap_norms, sgd
 from ._penalty import add_penalty, penalty_buffers
 from ._products import PLAIN, TRANSPOSED, multiply, multiply_by_transpose, multiply_sparse
@@ -152,7 +160,8 @@ def _backward(
         if kept.is_copy:
             whole = matrix(scratch.gradient, start, model.widths[site] + 1, model.widths[site + 1])
             layer = matrix(kept.gradient, start, n_in + 1, n_out)
-            spread_kept(layer, kept.units[here:], kept.units[after:], whole)
+            has_moved = settings.noise == BATCHWISE
+            spread_kept(layer, kept.units[here:], kept.units[after:], whole, has_moved)
 
         if site > 0:
             input_delta = matrix(scratch.deltas, scratch.batch_size * here, n, n_in)
@@ -175,4 +184,4 @@ def _step(
         for site in range(len(model.n_masks)):
             n_in, n_out = model.widths[site], model.widths[site + 1]
             weight = matrix(model.parameters, model.layer_starts[site], n_in, n_out)
-            cap_norms(weight, np.float32(settings.max_norm), scratch.gradient[:n_out])
+            cap_norms(weight, np.float32(settings.max_norm), scratch.deltas[:n_out])
