@@ -50,12 +50,10 @@ def searches():
     yield versus("`learning_curve`, digits", curve(ours(shape)), "skorch", curve(peer), rounds=2)
 
 
-def regularizers():
+def penalty():
     for name, shape in SHAPES.items():
         data = shape.data()
         plain = partial(ours(shape).fit, *data)
-        neuron_specific = partial(ours(shape, dropout=0.0, nsdropout_p=0.5).fit, *data)
-        yield versus(f"`fit` with NSDropout, {name}", neuron_specific, "with dropout", plain)
         penalized = partial(ours(shape, penalty_lambda=1.0).fit, *data)
         yield versus(f"`fit` with the penalty, {name}", penalized, "without", plain)
 
@@ -128,5 +126,5 @@ def measures():
 
 
 def run():
-    parts = [searches, regularizers, fit_costs, predictions, measures]
+    parts = [searches, penalty, fit_costs, predictions, measures]
     return as_table(comparison for part in parts for comparison in part())

@@ -50,6 +50,7 @@ def ours(shape, task="classifier", **changes):
         dropout=DROPOUT,
         learning_rate_init=RATE,
         learning_rate="constant",
+        weight_decay=0,
         batch_size=shape.batch_size,
         max_iter=shape.n_epochs,
         random_state=0,

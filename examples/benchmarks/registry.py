@@ -7,6 +7,8 @@ from importlib import import_module
 # By table: its module, its function, its number of cores, and whether it reads --data.
 BENCHMARKS = {
     "fits": ("fits", "run", 1, False),
+    "kept-units": ("kept_units", "run", 1, False),
+    "batchwise": ("kept_units", "run_on_mnist", 1, True),
     "interfaces": ("interfaces", "run", 1, False),
     "threads": ("machine", "run_threads", 2, False),
     "start-up": ("machine", "run_start_up", 2, False),

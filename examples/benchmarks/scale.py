@@ -33,7 +33,9 @@ def measure(work):
 
 
 def run():
-    model = DropoutClassifier(hidden_layer_sizes=(32,), batch_size=256, max_iter=1, random_state=0)
+    model = DropoutClassifier(
+        hidden_layer_sizes=(32,), batch_size=256, max_iter=1, weight_decay=0, random_state=0
+    )
     model.fit(*make_data(1000, "C"))  # Loads the kernel.
     cells = {}
     for n_rows, order in SIZES:
