@@ -61,14 +61,16 @@ class Columns(NamedTuple):
     def _pooled_with(self, other: "Columns") -> "Columns":
         moments = Moments(*self[:3]).pooled_with(Moments(*other[:3]))
         share = self.n_rows / moments.total_weight
+        ours, theirs = (np.maximum(c.n_rows * c.density, c.deviation > 0) for c in (self, other))
+        deviating = ours / np.maximum(ours + theirs, 1)  # Our share of the values that deviate.
         return Columns(
             *moments,
             median=other.median + share * (self.median - other.median),
             density=other.density + share * (self.density - other.density),
-            deviation=np.maximum(self.deviation, other.deviation),
+            deviation=other.deviation + deviating * (self.deviation - other.deviation),
             lowest=np.minimum(self.lowest, other.lowest),
             highest=np.maximum(self.highest, other.highest),
-            tails=np.maximum(self.tails, other.tails),
+            tails=other.tails + share * (self.tails - other.tails),
         )
 
     @property

@@ -17,6 +17,8 @@ from ..training import Job
 # A column whose scale grows by more than this was hardly seen to vary, so keeping the function
 # that the network computes of it would only blow its weights up.
 _LARGEST_KEPT_GROWTH = 4
+# Nor is it kept if the scale all but vanishes, since the weights would vanish too.
+_SMALLEST_KEPT_GROWTH = 1e-3
 
 
 def with_scaled_features(job: Job, scale_features: bool | Literal["auto"]) -> Job:
@@ -28,7 +30,7 @@ def with_scaled_features(job: Job, scale_features: bool | Literal["auto"]) -> Jo
         scaling = columns.scaling(always=always, keep_zeros=sparse.issparse(train.X))
     if state.n_updates and (scaling or state.scaling):
         identity = FeatureScaling.identity(train.X.shape[1])
-        state = _reading(state, state.scaling or identity, scaling or identity)
+        state = _with_new_scaling(state, state.scaling or identity, scaling or identity)
 
     scaled = train.for_training(scaling)
 
@@ -45,16 +47,17 @@ def with_scaled_features(job: Job, scale_features: bool | Literal["auto"]) -> Jo
     return job._replace(state=replace(state, columns=columns, scaling=scaling), data=data)
 
 
-def _reading(state: ModelState, old: FeatureScaling, new: FeatureScaling) -> ModelState:
+def _with_new_scaling(state: ModelState, old: FeatureScaling, new: FeatureScaling) -> ModelState:
     """The model that computes from features scaled by `new` what `state` does from `old`."""
     growth = new.scale / old.scale
     shift = (new.center - old.center) / old.scale
-    is_kept = (growth < _LARGEST_KEPT_GROWTH) & (old.high > old.low) & (growth > 1e-3)
+    is_kept = (growth > _SMALLEST_KEPT_GROWTH) & (growth < _LARGEST_KEPT_GROWTH)
+    is_kept &= old.high > old.low
     growth, shift = np.where(is_kept, growth, 1), np.where(is_kept, shift, 0)
-    is_autoencoder = state.architecture.code_site is not None
-    state = state.with_scaled_outputs(
-        *((1 / growth, -shift / growth) if is_autoencoder else (1, 0))
-    )
+    if state.architecture.code_site is None:
+        state = replace(state, parameters=state.parameters.copy())
+    else:  # An autoencoder's outputs are in the features' units.
+        state = state.with_scaled_outputs(1 / growth, -shift / growth)
     weights, biases, _ = state.unmasked_network()
     biases[0][...] += shift @ state.masked_network().weights[0]
     weights[0][...] *= growth[:, None]

@@ -195,7 +195,7 @@ def test_new_rows_move_the_scale_but_no_prediction(task):
     assert_allclose(model.predict(X), before, rtol=1e-4)
 
 
-@pytest.mark.parametrize("batch_size", [1, 20])
+@pytest.mark.parametrize("batch_size", [1, 2, 20])
 def test_a_stream_learns_its_scale_and_survives_a_wild_cell(batch_size):
     X, y = make_problem("regression", n_rows=600)
     standard = make_model("regression", learning_rate_init=0.005)
