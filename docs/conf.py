@@ -12,12 +12,12 @@ extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.autosummary", "sp
 html_theme = "furo"
 html_show_copyright = False
 html_static_path = ["_static"]
-html_css_files = ["wide.css"]
+html_css_files = ["layout.css"]
 templates_path = ["_templates"]
 exclude_patterns = ["_api.md"]  # reference.md includes it.
 
 myst_heading_anchors = 4  # The same anchors as on GitHub.
-smartquotes = False  # They would curl the quotes in values such as 'auto'.
+smartquotes_action = "D"  # Only dashes: values such as 'auto' keep their straight quotes.
 toc_object_entries_show_parents = "hide"
 default_role = "literal"
 autodoc_typehints = "none"  # The docstrings give the types.
