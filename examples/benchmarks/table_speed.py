@@ -102,7 +102,7 @@ def run_encoder(data):
 
 
 def long_table(n_rows, seed):
-    """45 numbers and 5 categories, of which 10 columns matter. The best R² is about 0.96."""
+    """45 numbers and 5 categories, of which 10 columns matter."""
     generator = np.random.default_rng(seed)
     X = pd.DataFrame(generator.random((n_rows, 45), dtype=np.float32)).add_prefix("x")
     y = 10 * np.sin(np.pi * X.x0 * X.x1) + 20 * (X.x2 - 0.5) ** 2 + 10 * X.x3 + 5 * (X.x4 > 0.3)

@@ -1,10 +1,12 @@
 import pickle
+from pathlib import Path
 
 import joblib
 import numpy as np
+import pandas as pd
 import pytest
 import skops.io
-from numpy.testing import assert_array_equal
+from numpy.testing import assert_allclose, assert_array_equal
 from raw_tables import QUICK, make_cv, make_table, soft_predictions
 from sklearn import config_context
 from sklearn.model_selection import GroupKFold, cross_val_score
@@ -14,7 +16,9 @@ from sklearn.utils.estimator_checks import (
 )
 
 from skdropout import DropoutClassifierCV, DropoutRegressorCV
+from skdropout.network import FORMAT_VERSION
 
+SAVED = Path(__file__).parent / "saved"
 GRID = QUICK | {"max_steps": [40]}
 QUICK_MODELS = [DropoutClassifierCV(GRID, cv=2), DropoutRegressorCV(GRID, cv=2)]
 
@@ -92,3 +96,19 @@ def test_a_file_holds_no_training_rows():
 
     assert len(large) == pytest.approx(len(small), rel=0.02)
     assert b"row 0-1" not in large
+
+
+@pytest.mark.parametrize("name", ["encoder.pkl", "classifier.pkl", "regressor.skops"])
+@pytest.mark.parametrize("version", range(2, FORMAT_VERSION + 1))
+def test_models_of_every_format_so_far_give_the_outputs_that_they_gave(version, name):
+    path = SAVED / f"format_{version}" / name
+    X = pd.read_csv(SAVED / "table.csv").drop(columns="price")
+    if path.suffix == ".skops":
+        model = skops.io.load(path, trusted=["skdropout.DropoutRegressorCV"])
+    else:
+        model = pickle.loads(path.read_bytes())
+
+    with np.load(path.with_suffix(".npz")) as expected:
+        assert expected.files
+        for method, outputs in expected.items():
+            assert_allclose(getattr(model, method)(X), outputs, rtol=1e-6)
