@@ -11,8 +11,9 @@ Parameters
 param_grid : dict or list of dicts, default=None
     The candidates. None takes a few built-in ones, suited to the table's size. Otherwise, as in
     GridSearchCV, lists of values for the plain estimator's parameters, for the encoder's `n_bins`,
-    and for `n_pilots`: how many brief fits first turn down the features that matter little.
-    What a grid leaves out has the plain estimator's default, 16 bins and no pilot.
+    and for `n_pilots`. A pilot is a small network that trains briefly first; the features that it
+    barely uses are then scaled down for the real one. What a grid leaves out has the plain
+    estimator's default, 16 bins and no pilot.
 cv : int, splitter or list of splits, default=5
     A number gives shuffled, stratified folds that keep groups whole and every class in training.
     More folds are a little more accurate, and slower in proportion. If the splits leave some rows
