@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from math import prod
-from typing import Any, cast
 
 import numpy as np
 import torch
@@ -77,11 +76,10 @@ def site_noise(
     """
     draw = standard_normal if noise.is_gaussian else is_kept
     positions = torch.arange(prod(shape), device=steps.device)
-    # The kernel's functions are typed for numbers, and broadcast over tensors.
-    key: Any = mask_key(seed, cast(Any, steps[:, None]), site, rate)
+    firsts, seconds, threshold = mask_key(seed, steps[:, None], site, rate)
     at_once = _steps_per_block(prod(shape), steps.device)
-    for first, second in zip(key[0].split(at_once), key[1].split(at_once), strict=True):
-        draws = draw(positions, (first, second, key[2])).float().view(-1, *shape)
+    for first, second in zip(firsts.split(at_once), seconds.split(at_once), strict=True):
+        draws = draw(positions, (first, second, threshold)).float().view(-1, *shape)
         yield from draws if noise.learns_rates else noise.factors(draws, noise_variance(rate))
 
 
