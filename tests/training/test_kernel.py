@@ -111,7 +111,7 @@ def test_a_zip_of_bytecode_fits_with_no_index_out_of_bounds(tmp_path):
         f"import skdropout; assert 'bytecode.zip' in skdropout.__file__{FITS_UNDER_BOUNDS_CHECKS}"
     )
     said = run_python(script, NUMBA_BOUNDSCHECK="1", PYTHONPATH=str(archive))
-    assert said.count("compiling the training loop") == 1
+    assert said.count("compiling the training loop") == 2  # Without and with the extras.
 
 
 def test_a_later_process_loads_the_kernel_even_onto_blas_with_64_bit_integers(tmp_path):
@@ -129,7 +129,7 @@ def test_a_later_process_loads_the_kernel_even_onto_blas_with_64_bit_integers(tm
 
 def test_an_upgrade_never_finds_the_old_machine_code(tmp_path, monkeypatch):
     name = _loading._fingerprint()
-    assert name in _loading._kernel()._cache._cache_file._index_name
+    assert name in _loading._kernel(None)._cache._cache_file._index_name
     folder = Path(_loading.__file__).parent
     for source in [*folder.glob("_[!_]*.py"), folder.parent / "_settings.py"]:
         [module] = {m for m in list(sys.modules.values()) if vars(m).get("__file__") == str(source)}
@@ -207,7 +207,7 @@ def test_one_compilation_serves_every_kind_of_input():
         make_model(task, max_iter=1, solver="sgd", nsdropout_p=0.5, **integers).fit(
             X, y, X[:, 0] > 0
         )
-    assert len(_loading._kernel().overloads) == 1
+    assert [len(_loading._kernel(extras).overloads) for extras in (None, True)] == [1, 1]
 
 
 @pytest.mark.parametrize("weight_decay", [0.0, 1.0])

@@ -29,6 +29,9 @@ class CompiledEngine(Engine):
         self.history = []
         self.kernel_data = _kernel_data(self.data.train)
         self.scratch = make_scratch(job, use_sparse_products=self.kernel_data.use_sparse_products)
+        settings = self.settings
+        has_masks = settings.nsdropout_p.any() or self.scratch.has_batch_mask.any()
+        self.extras = True if has_masks or settings.penalty_lambda or settings.max_norm else None
         self.load_masks()
 
     def load_masks(self) -> None:
@@ -58,7 +61,7 @@ class CompiledEngine(Engine):
     def take_updates(self, batches: Batches) -> tuple[np.ndarray, np.ndarray]:
         losses = np.empty(len(batches.learning_rates))
         arguments = self.kernel_data, self.model, self.settings, self.scratch
-        kernel.run_updates(*arguments, *batches, self.state.n_updates, losses)
+        kernel.run_updates(*arguments, *batches, self.state.n_updates, losses, self.extras)
         return losses, batches.learning_rates
 
 

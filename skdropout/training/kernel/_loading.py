@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache
 from hashlib import sha256
+from types import FunctionType
 from typing import Any
 
 import numba
@@ -28,7 +29,7 @@ def _fingerprint() -> str:
 
 # Numba names its cache files after the function, and notices edits only to the function's own file.
 # The name is fixed on import, since an upgrade may replace the files before the first fit.
-updates.__qualname__ = _fingerprint()
+_CACHE_NAME = _fingerprint()
 
 
 class _ForgivingCache(FunctionCache):
@@ -80,8 +81,11 @@ def _compiled_and_cached(function: Callable[..., Any]) -> Any:
 
 
 @cache
-def _kernel() -> Any:
-    return _compiled_and_cached(updates)
+def _kernel(extras: bool | None) -> Any:
+    """Each build has its own cache files: processes that shared an index would race to fill it."""
+    build = FunctionType(updates.__code__, updates.__globals__)
+    build.__qualname__ = f"{_CACHE_NAME}_{'full' if extras else 'plain'}"
+    return _compiled_and_cached(build)
 
 
 @contextmanager
@@ -98,7 +102,7 @@ def _no_garbage_collection() -> Iterator[None]:
 
 def run_updates(*arguments: Any) -> None:
     """Call `updates` as machine code."""
-    kernel = _kernel()
+    kernel = _kernel(arguments[-1])
     if kernel.overloads:
         kernel(*arguments)
         return

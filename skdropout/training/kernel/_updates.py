@@ -34,15 +34,26 @@ def updates(
     learning_rates: np.ndarray,
     first_step: int,
     losses: np.ndarray,
+    extras: bool | None,
 ) -> None:
-    """Take update k on the rows `order[bounds[k]:bounds[k + 1]]`, and note its loss."""
+    """Take update k on the rows `order[bounds[k]:bounds[k + 1]]`, and note its loss.
+
+    `extras` is None if the fit has no masks by batch or class, no penalty and no cap on norms.
+    Numba then leaves that code out, and compiles in two thirds of the time.
+    """
     for update in range(len(learning_rates)):
         step, rows = first_step + update, order[bounds[update] : bounds[update + 1]]
-        _choose_units(model, settings, scratch, step)
-        _forward(data, model, settings, scratch, rows, step)
+        if extras is not None:
+            _choose_units(model, settings, scratch, step)
+        _forward(data, model, settings, scratch, rows, step, extras)
         losses[update] = _loss(data, model, settings, scratch, rows)
-        losses[update] += _backward(data, model, settings, scratch, rows)
-        _step(model, settings, scratch, learning_rates[update], step)
+        losses[update] += _backward(data, model, settings, scratch, rows, extras)
+        if settings.uses_adam:
+            adamw(model, scratch.gradient, settings, learning_rates[update], step)
+        else:
+            sgd(model, scratch.gradient, settings, learning_rates[update])
+        if extras is not None and settings.max_norm:
+            _cap_norms(model, np.float32(settings.max_norm), scratch)
 
 
 @inlined
@@ -63,7 +74,13 @@ def _choose_units(model: Model, settings: Settings, scratch: Scratch, step: int)
 
 @inlined
 def _forward(
-    data: Data, model: Model, settings: Settings, scratch: Scratch, rows: np.ndarray, step: int
+    data: Data,
+    model: Model,
+    settings: Settings,
+    scratch: Scratch,
+    rows: np.ndarray,
+    step: int,
+    extras: bool | None,
 ) -> None:
     kept, n = scratch.kept, len(rows)
     gather(data, rows, matrix(scratch.values, 0, n, kept.widths[0]))
@@ -72,20 +89,20 @@ def _forward(
         here, after = scratch.site_starts[site], scratch.site_starts[site + 1]
         x = matrix(scratch.values, scratch.batch_size * here, n, n_in)
         gates = matrix(scratch.gates, scratch.batch_size * here, n, n_in)
-        if model.n_masks[site] > 1:
+        if extras is not None and model.n_masks[site] > 1:
             masks = matrix(model.mask_factors, model.mask_starts[site], model.n_masks[site], n_in)
             multiply_by_masks(masks, data.labels, rows, x, gates)
-        if scratch.has_batch_mask[site]:
+        if extras is not None and scratch.has_batch_mask[site]:
             multiply_by_masks(matrix(kept.factors, here, 1, n_in), data.labels, rows, x, gates)
         rate = settings.dropout[site]
         if rate > 0 and settings.noise != BATCHWISE:
             positions = matrix(scratch.positions, 0, n, n_in)
-            if kept.is_copy:
+            if extras is not None and kept.is_copy:
                 locate_kept(model.widths[site], kept.units[here:], positions)
             key = mask_key(model.seed, step, site, rate)
             multiply_by_noise(settings.noise == GAUSSIAN, rate, key, positions, x, gates)
 
-        if kept.is_copy:
+        if extras is not None and kept.is_copy:
             whole = matrix(model.parameters, start, model.widths[site] + 1, model.widths[site + 1])
             layer = matrix(kept.parameters, start, n_in + 1, n_out)
             take_kept(whole, kept.units[here:], kept.units[after:], layer)
@@ -129,7 +146,12 @@ def _loss(
 
 @inlined
 def _backward(
-    data: Data, model: Model, settings: Settings, scratch: Scratch, rows: np.ndarray
+    data: Data,
+    model: Model,
+    settings: Settings,
+    scratch: Scratch,
+    rows: np.ndarray,
+    extras: bool | None,
 ) -> float:
     """Fill in the gradient, and return the penalty."""
     kept, n, last, blas = scratch.kept, len(rows), len(model.n_masks) - 1, scratch.blas
@@ -141,7 +163,7 @@ def _backward(
         delta = matrix(scratch.deltas, scratch.batch_size * after, n, n_out)
         weight = matrix(kept.parameters, start, n_in, n_out)
         penalized = site == last and settings.penalty_lambda > 0
-        if penalized:
+        if extras is not None and penalized:
             buffers = penalty_buffers(scratch.penalty, n, n_in, n_out)
             outputs = matrix(scratch.values, scratch.batch_size * after, n, n_out)
             strength = np.float32(settings.penalty_lambda)
@@ -155,9 +177,9 @@ def _backward(
             multiply_sparse(data, rows, x, TRANSPOSED, delta, gradient)
         else:
             multiply(x, TRANSPOSED, delta, PLAIN, gradient, blas)
-        if penalized:
+        if extras is not None and penalized:
             accumulate(ONE, buffers.weight_gradient, gradient)
-        if kept.is_copy:
+        if extras is not None and kept.is_copy:
             whole = matrix(scratch.gradient, start, model.widths[site] + 1, model.widths[site + 1])
             layer = matrix(kept.gradient, start, n_in + 1, n_out)
             has_moved = settings.noise == BATCHWISE
@@ -166,22 +188,15 @@ def _backward(
         if site > 0:
             input_delta = matrix(scratch.deltas, scratch.batch_size * here, n, n_in)
             multiply_by_transpose(delta, weight, input_delta, scratch.transposed, blas)
-            if penalized:
+            if extras is not None and penalized:
                 accumulate(ONE, buffers.input_gradient, input_delta)
             pass_gates(matrix(scratch.gates, scratch.batch_size * here, n, n_in), input_delta)
     return penalty
 
 
 @inlined
-def _step(
-    model: Model, settings: Settings, scratch: Scratch, learning_rate: float, step: int
-) -> None:
-    if settings.uses_adam:
-        adamw(model, scratch.gradient, settings, learning_rate, step)
-    else:
-        sgd(model, scratch.gradient, settings, learning_rate)
-    if settings.max_norm:
-        for site in range(len(model.n_masks)):
-            n_in, n_out = model.widths[site], model.widths[site + 1]
-            weight = matrix(model.parameters, model.layer_starts[site], n_in, n_out)
-            cap_norms(weight, np.float32(settings.max_norm), scratch.deltas[:n_out])
+def _cap_norms(model: Model, max_norm: np.float32, scratch: Scratch) -> None:
+    for site in range(len(model.n_masks)):
+        n_in, n_out = model.widths[site], model.widths[site + 1]
+        weight = matrix(model.parameters, model.layer_starts[site], n_in, n_out)
+        cap_norms(weight, max_norm, scratch.deltas[:n_out])
