@@ -28,9 +28,14 @@ def with_scaled_features(job: Job, scale_features: bool | Literal["auto"]) -> Jo
         columns = Columns.of(train, state.columns)
         always = scale_features != "auto"
         scaling = columns.scaling(always=always, keep_zeros=sparse.issparse(train.X))
-    if state.n_updates and (scaling or state.scaling):
-        identity = FeatureScaling.identity(train.X.shape[1])
-        state = _with_new_scaling(state, state.scaling or identity, scaling or identity)
+    if state.scaling and scaling:
+        state = _with_new_scaling(state, state.scaling, scaling)
+    elif state.n_updates and (state.scaling or scaling):
+        raise ValueError(
+            f"Training cannot resume with {scale_features=}: the model has learned from "
+            f"{'scaled' if state.scaling else 'unscaled'} features. Restore the earlier "
+            "scale_features, or start afresh with fit and warm_start=False."
+        )
 
     scaled = train.for_training(scaling)
 

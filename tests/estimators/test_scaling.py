@@ -233,3 +233,12 @@ def test_scaling_copies_no_float32_table(order):
     tracemalloc.stop()
 
     assert peak < X.nbytes / 2
+
+
+@pytest.mark.parametrize(("before", "after"), [("auto", False), (False, True)])
+def test_scaling_cannot_be_switched_while_resuming(before, after):
+    X, y = make_problem("regression")
+    model = make_model("regression", scale_features=before).fit(X, y)
+
+    with pytest.raises(ValueError, match=f"resume with scale_features={after}.*start afresh"):
+        model.set_params(scale_features=after).partial_fit(X, y)
