@@ -80,16 +80,20 @@ class RecordTrainingScore(Recorder, MetaEstimatorMixin, BaseEstimator):
         self.estimator = estimator
         self.scoring = scoring
 
-    def fit(self, X: Any, y: Any = None, **fit_params: Any) -> Self:
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **fit_params: Any) -> Self:
         """Fit a clone of `estimator`, and score it on the same rows.
 
         Parameters
         ----------
         X, y : as `estimator` takes them
+        sample_weight : array-like of shape (n_rows,), default=None
+            Passed on to its `fit`. It weighs the training score too.
         **fit_params : dict
-            Passed on to its `fit`. A `sample_weight` among them weighs the training score too.
+            Passed on to its `fit`. A pipeline's `step__sample_weight` does not weigh the score.
         """
-        scorer, weights = self._scorer(), fit_params.get("sample_weight")
+        scorer, weights = self._scorer(), sample_weight
+        if sample_weight is not None:
+            fit_params["sample_weight"] = sample_weight
         if get_config()["enable_metadata_routing"]:
             routed = process_routing(self, "fit", **fit_params)
             fit_params, weights = routed.estimator.fit, routed.scorer.score.get("sample_weight")
@@ -159,6 +163,8 @@ class RecordTrainingScore(Recorder, MetaEstimatorMixin, BaseEstimator):
 
 
 def _score(scorer: Any, estimator: Any, X: Any, y: Any, sample_weight: Any) -> float:
+    if y is None and is_torch_dataset(X):  # It brings its own targets, but a scorer needs them.
+        y = np.array([np.asarray(X[row][1]) for row in range(len(X))])
     options = {} if sample_weight is None else {"sample_weight": sample_weight}
     return float(scorer(estimator, X, y, **options))
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from difflib import get_close_matches
+from functools import partial
 from inspect import Parameter, signature
 from typing import Any, Self
 
@@ -62,6 +63,13 @@ class MeasureScorer(_BaseScorer):
         request = MetadataRequest(owner=repr(self))
         request.score.add_request(param="sample_weight", alias=self._weight_request)
         return request
+
+    @property
+    def _score_func(self) -> Any:
+        """skorch's scoring callbacks name their column after this."""
+        function: Any = partial(self)
+        function.__name__ = self.name
+        return function
 
     # A search with a dict of scorers calls these two.
 

@@ -13,6 +13,7 @@ from skorch.dataset import unpack_data
 
 from ..data import count, fraction, quantile_bins
 from ..network import Activity, n_dropped, units_to_keep
+from ._loading import with_rows_in_order
 from ._nsdropout import NSDropout
 
 
@@ -71,7 +72,7 @@ class ChooseMasks(Callback):
                     f"ChooseMasks needs held-out rows, but train_split={net.train_split!r} gives "
                     "none. Leave train_split at its default, or pass ValidSplit(0.2)."
                 )
-            n_changes = _choose(net, layers, [dataset_train, dataset_valid])
+            n_changes = _choose(with_rows_in_order(net), layers, [dataset_train, dataset_valid])
         net.history.record("mask_changes", n_changes)
 
 

@@ -293,3 +293,23 @@ def test_a_billion_samples_are_refused_at_once():
     ):
         with pytest.raises(ValueError, match=r"n_samples=1000000000.*limit of 100,000"):
             call(n_samples=10**9)
+
+
+def test_calibration_passes_sample_weights_through_a_recording():
+    (X, y), weights = make_problem("binary"), make_weights(50)
+    plain, recorded = (
+        CalibratedClassifierCV(inner, cv=2).fit(X, y, sample_weight=weights).predict_proba(X)
+        for inner in (LogisticRegression(), RecordTrainingScore(LogisticRegression()))
+    )
+    assert_allclose(recorded, plain)
+
+
+def test_recording_takes_the_targets_from_a_dataset():
+    X, y = make_problem("binary")
+    dataset = torch.utils.data.TensorDataset(torch.tensor(X).float(), torch.tensor(y))
+    options = {"train_split": ValidSplit(5), "classes": [0, 1], "max_epochs": 2, "verbose": 0}
+    net = NeuralNetClassifier(nn.Linear(7, 2), criterion=nn.CrossEntropyLoss, **options)
+    model = RecordTrainingScore(net).fit(dataset)
+    is_right = model.predict(dataset) == y
+    expected = is_right[10:].mean() - is_right.mean()  # The first fold is held out.
+    assert generalization_gap(model, dataset) == pytest.approx(expected)

@@ -11,6 +11,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.metrics import log_loss
 from sklearn.model_selection import GridSearchCV
 from skorch import NeuralNet, NeuralNetBinaryClassifier, NeuralNetClassifier, NeuralNetRegressor
+from skorch.callbacks import EpochScoring
 from small_problems import make_fitted, make_model, make_problem, make_weights
 from torch import nn
 from torch.func import functional_call, jacrev
@@ -76,6 +77,11 @@ CONVENTIONS = {
     "multilabel": ("multilabel", lambda m: NeuralNet(m, nn.BCEWithLogitsLoss)),
     "regression": ("regression", NeuralNetRegressor),
     "multioutput": ("multioutput", NeuralNetRegressor),
+    "log-counts": ("poisson", lambda m: NeuralNetRegressor(m, criterion=nn.PoissonNLLLoss)),
+    "counts": (
+        "poisson",
+        lambda m: NeuralNet(followed_by(torch.exp, m), nn.PoissonNLLLoss(log_input=False)),
+    ),
 }
 
 
@@ -403,3 +409,39 @@ def test_mistakes_get_errors_that_give_the_cure():
     ]:
         with pytest.raises(error, match=message):
             call()
+
+
+@pytest.mark.filterwarnings("ignore:You set iterator_valid__shuffle")
+@pytest.mark.parametrize("option", [{"shuffle": True}, {"drop_last": True}, {"sampler": [3, 1]}])
+def test_a_loader_that_shuffles_or_skips_rows_changes_no_measure(option):
+    X, y = make_problem("multiclass")
+    X, module = np.float32(X), nn.Sequential(nn.Linear(7, 8), nn.Tanh(), nn.Linear(8, 3))
+    plain = classifier(module)
+    odd = classifier(module, **{f"iterator_valid__{name}": v for name, v in option.items()})
+    for measure in (sharpness, sensitivity, coadaptation):
+        assert measure(odd, X, y) == measure(plain, X, y)
+    options = {"dropout": 0.2, "n_samples": 2, "random_state": 0}
+    assert_equal(sample_predictions(odd, X, **options), sample_predictions(plain, X, **options))
+    assert odd.get_params_for("iterator_valid") == option
+
+
+def test_epoch_scoring_follows_a_measure_on_shuffled_training_rows():
+    X, y = make_problem("multiclass")
+    X, module = np.float32(X), nn.Sequential(nn.Linear(7, 8), nn.Tanh(), nn.Linear(8, 3))
+    scorer = get_scorer("neg_coadaptation", metric="loss", n_samples=3)
+    options = {"train_split": None, "iterator_train__shuffle": True, "max_epochs": 2, "verbose": 0}
+    net = classifier(module, callbacks=[EpochScoring(scorer, on_train=True)], **options).fit(X, y)
+    assert net.history[-1, "neg_coadaptation"] == pytest.approx(scorer(net, X, y))
+
+
+def test_epoch_scoring_of_a_measure_on_our_estimators_names_the_callback_that_works():
+    model = make_model("multiclass", callbacks=[EpochScoring(get_scorer("neg_sharpness"))])
+    with pytest.raises(TypeError, match="ScoringMonitor"):
+        model.fit(*make_problem("multiclass"))
+
+
+def test_a_poisson_loss_refuses_negative_targets():
+    X, y = make_problem("poisson")
+    net = NeuralNetRegressor(nn.Linear(7, y[0].size), criterion=nn.PoissonNLLLoss).initialize()
+    with pytest.raises(ValueError, match="negative value"):
+        dropout_penalty(net, np.float32(X), y - 1, dropout=0.2)

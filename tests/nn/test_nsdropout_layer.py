@@ -128,3 +128,14 @@ def test_mistakes_are_named():
     ]:
         with pytest.raises(ValueError, match=message):
             net.fit(X, y)
+
+
+@pytest.mark.filterwarnings("ignore:You set iterator_valid__shuffle")
+@pytest.mark.parametrize("option", ["iterator_valid__shuffle", "iterator_valid__drop_last"])
+def test_a_loader_that_shuffles_or_skips_rows_changes_no_mask(option):
+    masks = []
+    for options in ({}, {option: True}):
+        torch.manual_seed(0)
+        net = classifier(dense_module(), max_epochs=1, batch_size=16, **options)
+        masks.append(net.fit(*problem()).module_[2].keep.numpy())
+    assert_equal(*masks)

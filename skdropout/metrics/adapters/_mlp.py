@@ -55,6 +55,8 @@ class MLPAdapter(DenseAdapter):
         examples = assemble(check_features(mlp, X, reset=False), targets, sample_weight)
         shape = () if self.loss.has_labels else self.architecture.widths[-1:]
         check_targets_match(examples, shape, "y", allow_new_classes=not for_loss)
+        if for_loss:
+            self.loss.check_targets(targets)
         return examples
 
     def _hessian_traces(self, examples: Examples) -> np.ndarray:

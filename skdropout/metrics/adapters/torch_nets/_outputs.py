@@ -35,6 +35,9 @@ def read_outputs(net: NeuralNet, batch: Any, n_rows: int) -> Outputs:
         )
     criterion = getattr(net, "criterion_", None)
     criterion = getattr(criterion, "_orig_mod", criterion)
+    if isinstance(criterion, nn.PoissonNLLLoss):
+        log_means = (raw if criterion.log_input else _log(raw)).reshape(n_rows, -1)
+        return Outputs(log_means, LOSSES["poisson"], tuple(raw.shape[1:]))
     regresses = isinstance(net, RegressorMixin) or isinstance(criterion, _REGRESSION_CRITERIA)
     if regresses and not isinstance(net, ClassifierMixin):
         raw = net.predict_nonlinearity(raw) if callable(net.predict_nonlinearity) else raw
@@ -63,7 +66,8 @@ def _logits(net: NeuralNet, criterion: Any, raw: Tensor) -> tuple[Tensor, Loss]:
     if not isinstance(net, ClassifierMixin):
         raise TypeError(
             f"The criterion {type(criterion).__name__} does not tell whether this net classifies. "
-            "Wrap the module in NeuralNetClassifier or NeuralNetRegressor."
+            "Wrap the module in NeuralNetClassifier or NeuralNetRegressor. To follow the fit of a "
+            "skdropout estimator, use scikit-learn's ScoringMonitor, and not a skorch callback."
         )
     if callable(net.predict_nonlinearity):
         raw = net.predict_nonlinearity(raw.squeeze(1))
@@ -76,8 +80,8 @@ def _logits(net: NeuralNet, criterion: Any, raw: Tensor) -> tuple[Tensor, Loss]:
     return _log(raw), one_label
 
 
-def _log(probabilities: Tensor) -> Tensor:
-    return probabilities.clamp(min=_SMALLEST_PROBABILITY).log()
+def _log(values: Tensor) -> Tensor:
+    return values.clamp(min=_SMALLEST_PROBABILITY).log()
 
 
 def encode_targets(net: NeuralNet, y: Any, loss: Loss, n_outputs: int) -> np.ndarray:

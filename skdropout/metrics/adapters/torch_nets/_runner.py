@@ -116,12 +116,15 @@ class Runner:
 
     def examples(self, y: Any, sample_weight: Any, metric: Metric) -> Examples:
         """The targets and weights of all the rows. The features stay with the net's dataset."""
-        if y is None and is_dataset(self.X):
+        # EpochScoring's cache replaces forward_iter, and gives y in the shuffled order of training.
+        if is_dataset(self.X) and (y is None or "forward_iter" in vars(self.twin)):
             y = torch.cat([targets for _, targets in self._batches()])
         targets = encode_targets(self.twin, y, self.loss, self.n_outputs)
         examples = assemble(np.empty((self.n_rows, 0)), targets, sample_weight)
         shape = () if self.loss.has_labels else (self.n_outputs,)
         check_targets_match(examples, shape, "y")
+        if metric == "loss":
+            self.loss.check_targets(targets)
         is_binary = self.loss.has_labels and self.n_outputs == 2
         check_metric_applies(metric, examples, is_binary=is_binary)
         return replace(examples, rows=None)

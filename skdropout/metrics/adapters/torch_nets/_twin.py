@@ -10,6 +10,8 @@ import torch
 from skorch import NeuralNet
 from torch import Tensor, nn
 
+from ....nn import with_rows_in_order
+
 _GENERATOR_IN_USE = RLock()  # All threads share torch's generator.
 
 
@@ -31,8 +33,8 @@ def twin_of(net: NeuralNet) -> Iterator[NeuralNet]:
         states = generator_states(net)
         seed_generators(net, 0)
         try:
-            twin = object.__new__(type(net))  # copy.copy would pickle the module and optimizer.
-            vars(twin).update(vars(net), **_copy(modules_of(net)))
+            twin = with_rows_in_order(net)
+            vars(twin).update(_copy(modules_of(net)))
             yield twin
         finally:
             _set_generator_states(net, states)
