@@ -24,6 +24,9 @@ _PARTS = {
     "metric": """metric : {"score", "loss", "roc_auc"}, default="score"
     "score" is accuracy, R², or an autoencoder's negated error. "loss" is the plain loss, with no
     smoothing, penalty or class weights. "roc_auc" is for binary problems.""",
+    "test_time_dropout": """dropout : float, sequence of floats or None, default=0.5
+    One rate for the hidden units, or a rate per site, at which units are dropped whatever
+    noise the model trained with. None means the noise and the rates of training.""",
     "n_samples": """n_samples : int, default=100
     The number of passes with dropout on, up to 100,000. In a pass each row has its own masks.""",
     "random_state": """random_state : int or RandomState, default=0

@@ -32,9 +32,7 @@ def score_drops(
     {y}
     {sample_weight}
     {metric}
-    dropout : float, sequence of floats or None, default=0.5
-        One rate for the hidden units, or a rate per site, at which units are dropped whatever
-        noise the model trained with. None means the noise and the rates of training.
+    {test_time_dropout}
     {n_samples}
     {random_state}
 
@@ -77,9 +75,7 @@ def coadaptation(
     {y}
     {sample_weight}
     {metric}
-    dropout : float, sequence of floats or None, default=0.5
-        One rate for the hidden units, or a rate per site, at which units are dropped whatever
-        noise the model trained with. None means the noise and the rates of training.
+    {test_time_dropout}
     {n_samples}
     {random_state}
 
