@@ -12,6 +12,7 @@ PANEL_INCHES = (3.7, 2.8)
 WARNING_COLOR = "#D55E00"
 # For a legend inside a panel: anywhere but over the note at its foot.
 INNER_LEGEND = {"loc": "best", "bbox_to_anchor": (0, 0.07, 1, 0.93), "fontsize": 9}
+_CHARACTERS_PER_AXIS = 30
 
 
 def count_columns(n_panels: int) -> int:
@@ -32,7 +33,8 @@ def label_sizes(ax: Any, sizes: Any, ylabel: str) -> None:
     span = sizes[-1] / sizes[0]
     ticks = [int(sizes[-1])]
     for size in sizes[-2::-1]:
-        if ticks[-1] / size >= span ** (1 / 6.5):
+        width = len(f"{size:,} {ticks[0]:,}") / 2 + 1
+        if ticks[0] / size >= span ** (width / _CHARACTERS_PER_AXIS):
             ticks.insert(0, int(size))
     margin = max(span**0.07, 1.05)
     ax.set_xscale("log")

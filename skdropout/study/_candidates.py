@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 
 from ._limits import check_count
+from .result import plain_value
 
 ParamGrid = Mapping[str, Sequence[Any]] | Sequence[Mapping[str, Sequence[Any]]]
 
@@ -63,17 +63,6 @@ def make_candidates(estimator: Any, param_grid: ParamGrid | None) -> list[Candid
                 Candidate(label, str(model_name), plain, configured, _unset_seeds(configured))
             )
     return candidates
-
-
-def plain_value(value: Any) -> Any:
-    """Return numbers, text, None and tuples of them as built-in values, and the rest as text."""
-    if isinstance(value, np.generic | np.ndarray):
-        value = value.tolist()
-    if isinstance(value, list | tuple):
-        return tuple(plain_value(item) for item in value)
-    if value is None or type(value) in (bool, int, float, str):
-        return value
-    return " ".join(str(getattr(value, "__name__", value)).split())
 
 
 def _short_names(names: set[str]) -> dict[str, str]:

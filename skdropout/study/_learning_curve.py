@@ -27,9 +27,9 @@ from ._readings import (
     select_measures,
 )
 from ._schedule import run_trials
-from ._study import Study, make_table
 from ._subsets import count_rows, make_splits, make_strata, resolve_sizes
 from ._trial import Outcome, Trial, take_rows
+from .result import Study, make_table
 
 _MAX_CAUSES_SHOWN = 3
 

@@ -1,6 +1,6 @@
 """Facets, the constant and the verdicts in a study's plots."""
 
-from itertools import product
+from itertools import pairwise, product
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -69,6 +69,17 @@ def test_one_given_panel_takes_a_whole_grid_in_distinct_colours():
     (ax,) = study.plot("test_f1", ax=plt.subplots()[1]).axes_
 
     assert len({line.get_color() for line in ax.lines}) == 12
+
+
+def test_the_labels_of_many_sizes_do_not_collide():
+    sizes = [10, 30, 100, 300, 1000, 3000, 10_000, 30_000]
+    results = pd.DataFrame({"candidate": "a", "train_size": sizes, "sharpness": 1.0})
+    display = Study(results, n_rows=50_000).plot("sharpness")
+    display.figure_.canvas.draw()
+    boxes = [label.get_window_extent() for label in display.axes_[0].get_xticklabels()]
+
+    assert len(boxes) >= 4
+    assert all(left.x1 < right.x0 for left, right in pairwise(boxes))
 
 
 def test_a_comparison_draws_each_interval_and_verdict():

@@ -1,17 +1,17 @@
 """The result of a study."""
 
 import html
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, Literal
 
 import pandas as pd
 
-from .._version import __version__
-from ..plotting import ComparisonDisplay, StudyDisplay
+from ..._version import __version__
+from ...plotting import ComparisonDisplay, StudyDisplay
 from ._baselines import Baseline, pair_up
-from ._candidates import plain_value
 from ._forecast import forecast
 from ._overview import overview
+from ._table import make_table, plain_value
 from ._verdicts import PairedScores
 
 # Raise it whenever the saved state changes, and keep reading every earlier one.
@@ -315,16 +315,6 @@ class Study:
 
     def _overview(self) -> pd.DataFrame:
         return overview(self.results_, self.compare(by=self._default_comparison()))
-
-
-def make_table(columns: Mapping[str, list[Any]]) -> pd.DataFrame:
-    """Build `results_` from lists, keeping a parameter of None apart from a missing one."""
-    return pd.DataFrame(
-        {
-            name: pd.Series(values, dtype=object) if None in values else values
-            for name, values in columns.items()
-        }
-    )
 
 
 def _count(n: int, noun: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any, TypeAlias
 
 import pandas as pd
 
-from ._candidates import plain_value
+from ._table import plain_value
 
 Baseline: TypeAlias = str | int | Mapping[str, Any] | None
 
