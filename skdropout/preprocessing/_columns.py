@@ -68,6 +68,11 @@ def as_table(X: Any) -> Any:
             "TableEncoder takes dense tables, but X is sparse. The estimators take a sparse matrix "
             "as it is, with no encoder."
         )
+    if isinstance(X, dict) or hasattr(type(X), "collect"):
+        cure = "pandas.DataFrame(X)" if isinstance(X, dict) else "X.collect()"
+        raise TypeError(f"X is a {type(X).__name__}, which is not a table yet. Pass {cure}.")
+    if isinstance(X, np.ma.MaskedArray):
+        X = np.where(np.ma.getmaskarray(X), np.array(None), X.data)
     if hasattr(X, "column_names"):  # As an array, an Arrow table would lose its names and types.
         X = X.to_pandas()
     if not (isinstance(X, pd.DataFrame) or _is_polars(X)):

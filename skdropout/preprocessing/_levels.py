@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ._columns import Distinct
+from ._columns import Column, Distinct, Quantities
 from ._values import as_level, is_in_local_format, meaning
 
 NOWHERE = -1
@@ -35,6 +35,16 @@ class LevelEncoding(NamedTuple):
         name = input_names[self.column]
         flags = [f"{name}:rare"] * self.flags_rare + [f"{name}:missing"] * self.flags_gaps
         return [f"{name}={level}" for level in self.levels] + flags
+
+    def check_dtype(self, column: Column) -> None:
+        """Numbers in place of words, such as a category's codes, would all pass as unseen."""
+        if not isinstance(column, Quantities) or np.isnan(column.sizes).all():
+            return
+        if len(self.levels) and all(map(isnan, self.sizes)):
+            raise ValueError(
+                f"Column {column.name!r} holds text in training, such as "
+                f"{str(self.levels[0])!r}, but now holds {column.kind}s. Pass the same labels."
+            )
 
     def places(self, column: Distinct) -> np.ndarray:
         """The output that each row sets to 1, or NOWHERE."""
@@ -81,7 +91,7 @@ def _refuse_local_formats(column: Distinct) -> None:
     texts = [value for value, (kind, _) in pairs if kind == "text"]
     if texts and not column.is_categorical and all(map(is_in_local_format, texts)):
         raise ValueError(
-            f"Column {column.name!r} holds numbers or dates as text that can be read in more than "
-            f"one way, such as {texts[0]!r}. Convert it, for example with pandas.to_datetime or "
+            f"Column {column.name!r} holds numbers or dates as text in a local format, "
+            f"such as {texts[0]!r}. Convert it, for example with pandas.to_datetime or "
             "the `decimal` and `thousands` of read_csv. If these are codes, make it categorical."
         )

@@ -118,7 +118,7 @@ def _centre_and_scale(ordered: np.ndarray) -> tuple[float, float]:
     if low == high:
         low, high = ordered[0], ordered[-1]
     if low == high:
-        return low, np.inf  # Nothing was learned about other values, so they change nothing.
+        return low, 1e300  # Nothing was learned about other finite values, so they change nothing.
     unit = max(abs(low), abs(high))  # Squares must neither overflow nor vanish.
     pulled = ordered.clip(low, high) / unit
     return unit * pulled.mean(), unit * pulled.std()

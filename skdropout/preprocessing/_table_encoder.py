@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..data import number
 from ._columns import Column, as_table, check_columns, read_columns, read_for_transform, take_rows
-from ._kinds import sizes_of, text_of
+from ._kinds import TEXT, sizes_of, text_of
 from ._levels import NOWHERE, LevelEncoding
 from ._numbers import NumberEncoding
 from ._survey import Survey
@@ -128,7 +128,10 @@ class TableEncoder(TransformerMixin, BaseEstimator):
                 x = np.array([values[rows] for values in sizes], np.float64).T.copy()
                 self.numbers_.write(x, out[rows, :start])
         for encoding in self.levels_:
-            places = encoding.places(text_of(columns[encoding.column], kinds[encoding.column]))
+            column, kind = columns[encoding.column], kinds[encoding.column]
+            if kind == TEXT:
+                encoding.check_dtype(column)
+            places = encoding.places(text_of(column, kind))
             placed = np.nonzero(places != NOWHERE)[0]
             out[placed, start + places[placed]] = 1
             start += encoding.width

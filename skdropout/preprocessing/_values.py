@@ -15,12 +15,13 @@ Kind: TypeAlias = Literal["number", "date", "duration", "text", "gap"]
 _GAP_MARKS = {"", "?", "na", "n/a", "nan", "nat", "none", "null", "<na>", "#n/a"}
 _TRUTH_VALUES = {"false": 0.0, "true": 1.0}
 _NUMERAL = re.compile(r"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|inf|infinity)")
-_ISO_DATE, _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d"), re.compile(r"\d\d:\d\d")
+_ISO_DATE, _ISO_TIME = re.compile(r"\d{4}-\d\d-\d\d"), re.compile(r"\d\d?:\d\d")
 _ZERO_PADDED = re.compile(r"0\d+")
 # Such as 1,234 or $5 or 12% or 01/02/2024, whose value depends on the writer's conventions.
 _LOCAL_FORMAT = re.compile(
     r"[-+]?[$€£¥]?\s?[-+]?\d+(\.\d+|(\.\d{3})*(,\d+)+(\.\d+)?)?\s?[%€]?"
     r"|\d\d?[/.-]\d\d?[/.-](\d\d){1,2}( .*)?"
+    r"|(\d{4}/\d\d?/\d\d?|\d\d?[ -][A-Za-z]{3,9}[ -]\d{4}|[A-Za-z]{3,9} \d\d?, \d{4})( .*)?"
 )
 
 
@@ -57,7 +58,7 @@ def _meaning_of_text(text: str) -> tuple[Kind, float]:
         if _ISO_DATE.match(text):
             return meaning(datetime.fromisoformat(text))
         if _ISO_TIME.match(text):
-            return meaning(time.fromisoformat(text))
+            return meaning(time.fromisoformat(text if text[2] == ":" else f"0{text}"))
     except ValueError:
         pass  # It only began like a date or a time.
     return "text", _TRUTH_VALUES.get(lowered, nan)

@@ -33,18 +33,22 @@ def outputs_for(loss: Loss, predictions: np.ndarray) -> np.ndarray:
     return logits
 
 
-def blend(loss: Loss, outputs: Sequence[np.ndarray], held: Examples) -> Blend:
+def blend(loss: Loss, outputs: Sequence[np.ndarray], held: Examples, *, may_shrink: bool) -> Blend:
     """Weigh the candidates that gave these `outputs` on the rows `held`."""
     # NumPy reduces a few long columns far faster than many short rows.
     outputs = [np.asfortranarray(each, np.float64) for each in outputs]
     if loss.classifies:
         return _blend_classifiers(loss, outputs, held)
     targets, weights = held.targets_and_weights()
-    variances = held.target_moments[1]
-    errors = np.array([each - targets for each in outputs])
+    means, variances = held.target_moments
+    errors = np.array([each - targets for each in [*outputs, means]])
     errors /= np.sqrt(np.where(variances > 0, variances, 1))
-    row_losses = np.square(errors).mean(axis=2)
-    return Blend(_greedy_weights(errors, weights), row_losses, np.ones(len(outputs)), 0.0)
+    row_losses = np.square(errors[:-1]).mean(axis=2)
+    # The mean competes too. Its share shrinks the others, which is what a weak signal needs.
+    shares = _greedy_weights(errors if may_shrink else errors[:-1], weights)[: len(outputs)]
+    factor = round(shares.sum(), 9)
+    shares = shares / factor if factor else np.eye(len(outputs))[np.argmin(row_losses @ weights)]
+    return Blend(shares, row_losses, np.full(len(outputs), factor), (1 - factor) * means)
 
 
 def _blend_classifiers(loss: Loss, outputs: list[np.ndarray], held: Examples) -> Blend:

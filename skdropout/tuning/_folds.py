@@ -45,8 +45,10 @@ def every_fold(examples: Examples, partition: Partition, seed: int, n_parts: int
     return [*folds, (kept, last)] if len(last) else folds
 
 
-def given_folds(splits: Iterable[tuple[Any, Any]], examples: Examples) -> list[Fold]:
-    """A splitter's folds, without weightless rows or the folds that this leaves empty."""
+def given_folds(
+    splits: Iterable[tuple[Any, Any]], examples: Examples, *, has_labels: bool
+) -> list[Fold]:
+    """A splitter's folds, without weightless rows or held-out rows of a class not in training."""
     rows, folds = np.arange(examples.X.shape[0]), []
     for split in splits:
         kept, held = (np.intersect1d(rows[part], examples.indices) for part in split)
@@ -55,6 +57,13 @@ def given_folds(splits: Iterable[tuple[Any, Any]], examples: Examples) -> list[F
                 f"A split of cv has row {shared[0]} on both sides, so a network would be judged on "
                 "its own training rows. Pass splits whose sides share no row."
             )
+        if has_labels and (labels := examples.targets) is not None:
+            held = held[np.isin(labels[held], labels[kept])]
         if len(kept) and len(held):
             folds.append((kept, held))
+    if not folds:
+        raise ValueError(
+            "No split of cv holds out rows that its training side can predict: it has no splits, "
+            "or parts whole classes. Pass a number of folds, or a shuffled splitter."
+        )
     return folds

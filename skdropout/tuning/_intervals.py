@@ -51,7 +51,8 @@ def _calibration(
     calibration = Calibration(mean_root, trust, np.empty(0), np.empty(0))
     ratios = errors / calibration.spreads(roots) if mean_root else errors
     order = np.argsort(ratios)
-    # The new row counts as one more, whose error may be the largest.
-    coverages = shares[order].cumsum() * len(order) / (len(order) + 1)
+    # The new row counts as one more, whose error may be the largest. Uneven weights make the
+    # others count as fewer: their effective number is 1 / sum(shares²).
+    coverages = shares[order].cumsum() / (1 + shares @ shares)
     kept = np.unique(np.linspace(0, len(order) - 1, _MOST_QUANTILES).round().astype(int))
     return calibration._replace(coverages=coverages[kept], ratios=ratios[order[kept]])

@@ -96,6 +96,11 @@ def test_gaps_and_infinities_first_met_later_stay_finite():
     assert encoded[2:, 0].tolist() == [4, 4, -4]
 
 
+@pytest.mark.parametrize("train", [[np.inf, -np.inf], [np.inf, np.nan], [1, np.nan]])
+def test_a_column_without_a_finite_spread_stays_finite(train):
+    assert np.isfinite(encode({"x": train}, {"x": [np.inf, -np.inf, np.nan, 0]})).all(axis=None)
+
+
 def test_common_levels_are_one_hot():
     frame = pd.DataFrame(np.random.default_rng(0).choice(list("abcd"), (60, 3)))
 

@@ -79,6 +79,7 @@ WAYS = {
         pandas(TIMES),
         pandas(TIMES, "time64[us][pyarrow]"),
         pandas(each(str, TIMES)),
+        pandas(each("{}:00".format, NUMBERS)),
         polars(SPANS),
         polars(TIMES),
     ],
@@ -138,6 +139,20 @@ def test_lists_and_arrays_are_read_as_frames_are():
         assert_array_equal(TableEncoder().fit_transform(table), expected)
 
 
+def test_a_masked_cell_is_a_gap():
+    masked = np.ma.masked_equal([[n] for n in each(int, NUMBERS, -999)], -999)
+
+    assert_array_equal(*(TableEncoder().fit_transform(X) for X in (masked, pandas(NUMBERS))))
+
+
+@pytest.mark.parametrize(
+    ("X", "cure"), [({"v": [1]}, "DataFrame"), (polars([1]).lazy(), "collect")]
+)
+def test_what_is_not_a_table_yet_gets_its_cure(X, cure):
+    with pytest.raises(TypeError, match=cure):
+        TableEncoder().fit(X)
+
+
 def test_text_among_numbers_becomes_levels_beside_them():
     encoder = TableEncoder(n_bins=0).set_output(transform="pandas")
 
@@ -166,6 +181,8 @@ def test_words_for_nothing_are_levels_among_other_words():
         (["1,500", "2", "3"], [1], "'v' holds numbers or dates as text.*'1,500'"),
         (["$5", "$7.50"], [1], "'v' holds numbers or dates as text"),
         (["01/02/2024", "02/02/2024"], [1], "'v' holds numbers or dates as text"),
+        (["2024/01/02", "3 Feb 2024"], [1], "'v' holds numbers or dates as text"),
+        (WORDS, [0, 1], "'v' holds text in training, such as 'a', but now holds numbers"),
         ([1j, 2j], [1], "Complex data not supported, as in column 'v'"),
         ([[1], [2]], [1], "'v' holds lists"),
     ],

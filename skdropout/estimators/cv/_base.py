@@ -171,6 +171,12 @@ class BaseDropoutCV(BaseEstimator):
         check_is_fitted(self)
         return dict(self._summary["params"][np.nanargmax(self._summary["scores"])])
 
+    @property
+    def best_score_(self) -> float:
+        """The out-of-fold score of that candidate."""
+        check_is_fitted(self)
+        return float(np.nanmax(self._summary["scores"]))
+
     def __getstate__(self) -> Record:
         attributes = {**super().__getstate__(), "format_version": FORMAT_VERSION}
         if "_ensemble" in attributes:

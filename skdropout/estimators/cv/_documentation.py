@@ -36,6 +36,8 @@ cv_results_ : DataFrame
     split's, its rank, and its ``weight`` in the ensemble.
 best_params_ : dict
     The settings of the candidate with the best score. The ensemble usually beats it.
+best_score_ : float
+    That score.
 estimators_ : list of Pipelines
     The fold networks of the candidates with a weight, each behind its encoder.
 weights_ : ndarray of shape (n_estimators,)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from joblib import Parallel, delayed
+from joblib.parallel import get_active_backend
 from tqdm.auto import tqdm
 
 from ...data import Examples, Matrix
@@ -59,7 +60,8 @@ def fit_members(
         for candidate in candidates.values()
         for rows in training_rows
     ]
-    parallel = Parallel(n_jobs, prefer="threads", return_as="generator" if verbose else "list")
+    streams = verbose and get_active_backend(prefer="threads")[0].supports_return_generator
+    parallel = Parallel(n_jobs, prefer="threads", return_as="generator" if streams else "list")
     results: Any = parallel(tasks)
     if verbose:
         results = list(tqdm(results, "Training", len(tasks), unit=" networks"))

@@ -44,7 +44,11 @@ class Problem:
             rows = replace(self.weighted, X=self.encoding(0)[1])
             folds = every_fold(rows, partition, seed, int(cv))
         else:
-            folds = given_folds(check_cv(cv).split(self.table, y, groups), self.weighted)
+            folds = given_folds(
+                check_cv(cv).split(self.table, y, groups),
+                self.weighted,
+                has_labels=self.loss.has_labels,
+            )
         if not folds:
             raise ValueError(
                 f"No row can be held out from {len(self.weighted)} sample(s): training keeps at "

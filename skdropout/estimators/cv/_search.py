@@ -36,12 +36,15 @@ def search(problem: Problem, all_params: list[Params], folds: list[Fold], train:
 
     held = replace(problem.weighted, rows=np.concatenate([rows for _, rows in folds]))
     outputs = [held_out_outputs(each, folds) for each in members.values()]
-    mix = blend(problem.loss, outputs, held)
+    # Time-ordered folds never train on the latest rows, which matter most.
+    trains_again = not np.isin(problem.weighted.indices, np.concatenate(kept_rows)).all()
+    # Their drift would pass for a weak signal, and a Poisson network's last layer cannot shrink.
+    is_poisson = any(each[0].network.out_activation_ == "exp" for each in members.values())
+    mix = blend(problem.loss, outputs, held, may_shrink=not (trains_again or is_poisson))
     summary = summarize(all_params, list(members), mix, problem.loss, held, folds)
 
     places = {k: place for place, k in enumerate(members) if mix.weights[place]}
-    if not np.isin(problem.weighted.indices, np.concatenate(kept_rows)).all():
-        # Time-ordered folds never train on the latest rows, which matter most.
+    if trains_again:
         all_rows = [problem.weighted.indices] * len(folds)
         members = _without_failures(train({k: candidates[k] for k in places}, all_rows), all_params)
     keys = [k for k in places for _ in members.get(k, ())]
@@ -53,7 +56,7 @@ def search(problem: Problem, all_params: list[Params], folds: list[Fold], train:
         summary,
         _training_metrics(problem, chosen, weights),
         held.indices,
-        np.tensordot(mix.weights, outputs, 1),
+        np.tensordot(mix.weights * mix.factors, outputs, 1) + mix.offset,
     )
 
 
@@ -69,7 +72,9 @@ def _without_failures(fits: Fits, all_params: list[Params]) -> dict[int, list[Me
 def _adjusted(member: Member, mix: Blend, place: int) -> Member:
     """The member with the blend's change to its outputs built into its last layer."""
     factor, (network, outputs) = mix.factors[place], member
-    network._state = network._state.with_scaled_outputs(factor, mix.offset)
+    scale, shift = network._state.output_units
+    offset = (mix.offset - (1 - factor) * shift) / scale
+    network._state = network._state.with_scaled_outputs(factor, offset)
     return Member(network, factor * outputs + mix.offset)
 
 

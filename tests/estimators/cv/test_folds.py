@@ -5,7 +5,7 @@ from raw_tables import QUICK, make_cv, make_table
 from sklearn.model_selection import GroupKFold, KFold, RepeatedKFold, TimeSeriesSplit
 
 from skdropout.data import Examples, Partition
-from skdropout.tuning import every_fold
+from skdropout.tuning import blend, every_fold
 
 MEMORIZING = QUICK | {"hidden_layer_sizes": [(64,)], "max_steps": [200], "dropout": [0]}
 
@@ -37,15 +37,21 @@ def test_every_row_is_held_out_once(n_groups):
     assert sorted(np.concatenate([held for _, held in folds])) == list(range(30))
 
 
-def test_a_network_is_blind_to_its_held_out_targets():
+def test_out_of_fold_outputs_are_blind_to_their_own_targets(monkeypatch):
     X, y = make_table()
     options = {"cv": KFold(3), "param_grid": QUICK | {"n_pilots": [1], "weight_decay": ["auto"]}}
-    changed = np.concatenate([-y[:50], y[50:]])
+    seen = []
 
-    first, second = (make_cv(**options).fit(X, each).estimators_ for each in (y, changed))
+    def noting_blend(loss, outputs, *arguments, **keywords):
+        seen.append(outputs[0])
+        return blend(loss, outputs, *arguments, **keywords)
 
-    assert_array_equal(first[0].predict(X), second[0].predict(X))
-    assert not np.allclose(first[1].predict(X), second[1].predict(X))
+    monkeypatch.setattr("skdropout.estimators.cv._search.blend", noting_blend)
+    for targets in (y, np.concatenate([-y[:50], y[50:]])):
+        make_cv(**options).fit(X, targets)
+
+    assert_array_equal(seen[0][:50], seen[1][:50])
+    assert not np.allclose(seen[0][50:], seen[1][50:])
 
 
 @pytest.mark.parametrize("cv", [3, GroupKFold(3)])
@@ -105,3 +111,18 @@ def test_probabilities_on_pure_noise_stay_near_the_base_rate():
     model = make_cv("binary", param_grid=MEMORIZING).fit(X[:300], y[:300])
 
     assert np.abs(model.predict_proba(X[300:])[:, 1] - 0.2).mean() < 0.08
+
+
+def test_predictions_on_pure_noise_stay_near_the_mean():
+    generator = np.random.default_rng(0)
+    X, y = generator.normal(size=(1200, 10)), 50 + 3 * generator.normal(size=1200)
+
+    model = make_cv(param_grid=MEMORIZING).fit(X[:200], y[:200])
+
+    assert model.best_score_ < -0.3
+    assert model.score(X[200:], y[200:]) > -0.05
+
+
+def test_splits_that_part_whole_classes_are_refused():
+    with pytest.raises(ValueError, match="parts whole classes"):
+        make_cv("multiclass", cv=KFold(3)).fit(make_table()[0], np.repeat([0, 1, 2], 50))
