@@ -7,6 +7,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.utils import _safe_indexing
 
 from ..estimators import DropoutAutoencoder
+from ..preprocessing import as_table
 
 if TYPE_CHECKING:
     from onnx import ModelProto
@@ -54,6 +55,7 @@ def to_onnx(model: Any, X: Any, *, target_opset: int = 17) -> "ModelProto":
     from ._signature import Signature
 
     model = getattr(model, "best_estimator_", model)
+    X = as_table(X) if hasattr(X, "columns") else X
     # Inputs are matched by position, so let the model check that it is fitted, on these columns.
     apply = model.predict if is_classifier(model) or is_regressor(model) else model.transform
     apply(_safe_indexing(X, slice(0, 1)))

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import polars as pl
+import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from raw_tables import CV_TASKS, make_cv, make_table, soft_predictions
@@ -70,6 +71,7 @@ def test_the_inputs_types_follow_training_and_not_the_rows_shown(table):
     for rows in (
         pd.DataFrame({"rooms": ["3"], "town": [np.nan], "has_garden": [True]}),
         pl.DataFrame({"rooms": [3, None], "town": ["Ely", None], "has_garden": [True, None]}),
+        pa.Table.from_pandas(frame),
     ):
         assert list(to_onnx(encoder, rows).graph.input) == expected
 
