@@ -85,7 +85,7 @@ class Summary:
         self.distinct = np.unique(self.sample)
 
     def edges(self, n_bins: int) -> np.ndarray:
-        """None if there would be one bin, whose ramp would repeat the scaled column."""
+        """Empty if there would be one bin, whose ramp would repeat the scaled column."""
         edges = self.distinct if n_bins > 1 else self.distinct[:0]
         if len(edges) > n_bins + 1:
             edges = np.unique(_evenly_spaced(self.sample, n_bins + 1))
