@@ -18,11 +18,13 @@ from ._copies import copies_as_groups
 from ._examples import Chunk, Examples, Matrix, to_dense
 from ._features import (
     assemble,
+    check_columns,
     check_features,
     check_has_target,
     check_numbers,
     check_sample_weight,
     check_targets_match,
+    is_polars,
 )
 from ._labels import check_labels, encode_labels
 from ._memory import check_memory

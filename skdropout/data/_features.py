@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import _safe_indexing
@@ -31,12 +32,32 @@ def check_features(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
         if reset:
             estimator.n_features_in_ = X.shape[1]
         return _check_finite("X", X)
-    options = {"reset": reset, "accept_sparse": "csr", "ensure_all_finite": False}
-    convert = partial(validate_data, estimator, **options)
+    options = {"accept_sparse": "csr", "ensure_all_finite": False}
+    convert = partial(validate_data, estimator, reset=reset, **options)
+    if is_polars(X):
+        check_columns(estimator, X, reset=reset)
+        convert = partial(check_array, estimator=estimator, input_name="X", **options)
     if not sparse.issparse(X):
         return _as_numbers("X", X, convert)
     _check_indices(X)
     return _with_one_entry_per_cell(_check_finite("X", convert(X)))
+
+
+def check_columns(estimator: BaseEstimator, table: Any, *, reset: bool = False) -> None:
+    """Compare the table's columns with those of training or, with `reset`, note them."""
+    names = getattr(estimator, "feature_names_in_", None)
+    if hasattr(table, "columns"):
+        are_same = names is not None and np.asarray(table.columns).tolist() == names.tolist()
+    else:
+        are_same = names is None and table.shape[1] == getattr(estimator, "n_features_in_", None)
+    if reset or not are_same:  # `validate_data` takes longer than encoding one row.
+        # scikit-learn 1.7 cannot see the names of a polars 2 frame.
+        header = pd.DataFrame(columns=table.columns) if is_polars(table) else table
+        validate_data(estimator, header, reset=reset, skip_check_array=True)
+
+
+def is_polars(X: Any) -> bool:
+    return hasattr(X, "get_columns")
 
 
 def _is_array_of_numbers(values: Any) -> bool:

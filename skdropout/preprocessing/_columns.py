@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.base import BaseEstimator
-from sklearn.utils.validation import check_array, validate_data
+from sklearn.utils.validation import check_array
 
+from ..data import is_polars
 from ._values import Kind, meaning
 
 _SECOND, _FIRST = np.timedelta64(1, "s"), np.zeros(1, np.int64)
@@ -75,26 +75,13 @@ def as_table(X: Any) -> Any:
         X = np.where(np.ma.getmaskarray(X), np.array(None), X.data)
     if hasattr(X, "column_names"):  # As an array, an Arrow table would lose its names and types.
         X = X.to_pandas()
-    if not (isinstance(X, pd.DataFrame) or _is_polars(X)):
+    if not (isinstance(X, pd.DataFrame) or is_polars(X)):
         # NumPy would turn a list's numbers and gaps into text if it held any.
         rows = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
         return check_array(rows, dtype=None, ensure_all_finite=False, input_name="X")
     if 0 in X.shape:
         raise ValueError(f"X has shape {X.shape}. Pass at least one row and one column.")
     return X
-
-
-def check_columns(estimator: BaseEstimator, table: Any, *, reset: bool = False) -> None:
-    """Compare the table's columns with those of training or, with `reset`, note them."""
-    names = getattr(estimator, "feature_names_in_", None)
-    if hasattr(table, "columns"):
-        are_same = names is not None and np.asarray(table.columns).tolist() == names.tolist()
-    else:
-        are_same = names is None and table.shape[1] == getattr(estimator, "n_features_in_", None)
-    if reset or not are_same:  # `validate_data` takes longer than encoding one row.
-        # scikit-learn 1.7 cannot see the names of a polars 2 frame.
-        header = pd.DataFrame(columns=table.columns) if _is_polars(table) else table
-        validate_data(estimator, header, reset=reset, skip_check_array=True)
 
 
 def take_rows(table: Any, rows: slice | np.ndarray) -> Any:
@@ -105,7 +92,7 @@ def read_columns(table: Any) -> list[Column]:
     """The columns of what `as_table` returns. Plain numbers are not copied."""
     if isinstance(table, pd.DataFrame):
         return [_from_pandas(name, series) for name, series in table.items()]
-    if _is_polars(table):
+    if is_polars(table):
         return [_from_polars(series) for series in table.get_columns()]
     return [_from_array(position, values) for position, values in enumerate(table.T)]
 
@@ -124,10 +111,6 @@ def _from_value(name: Any, value: Any) -> Column:
     if type(value) is str and value.strip():
         return Distinct(name, [value], _FIRST)
     return _factorized(name, np.fromiter([value], object))
-
-
-def _is_polars(X: Any) -> bool:
-    return hasattr(X, "get_columns")
 
 
 def _from_polars(series: Any) -> Column:

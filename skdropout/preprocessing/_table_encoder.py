@@ -9,8 +9,8 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ..data import number
-from ._columns import Column, as_table, check_columns, read_columns, read_for_transform, take_rows
+from ..data import check_columns, number
+from ._columns import Column, as_table, read_columns, read_for_transform, take_rows
 from ._kinds import TEXT, sizes_of, text_of
 from ._levels import NOWHERE, LevelEncoding
 from ._numbers import NumberEncoding

@@ -187,8 +187,10 @@ class StopAfter:
 
 @pytest.mark.parametrize("engine", ENGINES)
 def test_scikit_learns_callbacks_see_each_epochs_model_and_can_stop_the_fit(engine):
-    pytest.importorskip("sklearn.callback")
-    settings, callback = {"engine": engine, "learning_rate": "constant"}, StopAfter(2)
+    # From scikit-learn 1.10 a callback must inherit from FitCallback.
+    bases = StopAfter, pytest.importorskip("sklearn.callback").FitCallback
+    callback = type("StopAfter", bases, {})(2)
+    settings = {"engine": engine, "learning_rate": "constant"}
     one_epoch, X, y = make_fitted("regression", max_iter=1, **settings)
 
     model = make_model("regression", **settings).set_callbacks(callback).fit(X, y)
@@ -202,11 +204,14 @@ def test_scikit_learns_callbacks_see_each_epochs_model_and_can_stop_the_fit(engi
 def test_scikit_learns_monitor_and_progress_bar_work(capsys):
     provided = pytest.importorskip("sklearn.callback")
     X, y = make_problem("regression")
-    monitor = provided.ScoringMonitor(scoring="r2")
+    is_renamed = hasattr(provided.ScoringMonitorLog, "train_scores_as_pandas")  # From 1.10.
+    monitor = provided.ScoringMonitor(**{"scoring_train" if is_renamed else "scoring": "r2"})
 
     model = make_model("regression", max_iter=3).set_callbacks(monitor).fit(X, y)
     search = GridSearchCV(make_model("regression", max_iter=3), {}, cv=2)
     search.set_callbacks(provided.ProgressBar(max_propagation_depth=None)).fit(X, y)
 
-    assert monitor.get_logs().data_as_pandas["r2"].max() == pytest.approx(model.score(X, y))
+    log = monitor.get_logs()
+    scores = log.train_scores_as_pandas if is_renamed else log.data_as_pandas
+    assert scores["r2"].max() == pytest.approx(model.score(X, y))
     assert "DropoutRegressor" in capsys.readouterr().out

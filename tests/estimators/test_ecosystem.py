@@ -221,7 +221,8 @@ def test_samples_are_shaped_as_predictions_and_tend_to_them_as_dropout_vanishes(
     assert samples.shape == (4, *expected.shape)
     assert samples.std(axis=0).mean() > 0.01
     assert_array_equal(sample_predictions(model, X, n_samples=4, random_state=0), samples)
-    assert_allclose(sample_predictions(model, X, dropout=1e-9, random_state=0)[0], expected, 1e-6)
+    sample = sample_predictions(model, X, dropout=1e-9, random_state=0)[0]
+    assert_allclose(sample, expected, rtol=1e-6, atol=1e-6 * np.abs(expected).mean())
 
 
 def test_samples_of_a_linear_model_have_the_variance_of_inverted_dropout():

@@ -109,7 +109,7 @@ def test_the_module_agrees_on_every_row_and_the_coefficients_within_the_limits(t
 
 def word_counts():
     words = np.random.default_rng(0).zipf(1.3, (300, 100)) % 500
-    return sparse.csr_array((np.ones(words.size), (np.repeat(range(300), 100), words.ravel())))
+    return sparse.csr_array(np.array([np.bincount(row, minlength=500) for row in words], float))
 
 
 WINE, DIGITS = load_wine().data, load_digits().data
@@ -159,7 +159,10 @@ def test_a_normal_column_is_limited_at_about_four_standard_deviations():
 
 def test_sparse_rows_stay_sparse_and_a_full_column_is_centred():
     generator = np.random.default_rng(0)
-    years, counts = generator.integers(1990, 2020, 300), sparse.random(300, 40, 0.05, rng=0) * 90
+    years, counts = (
+        generator.integers(1990, 2020, 300),
+        sparse.random(300, 40, 0.05, random_state=0) * 90,
+    )
     X, y = sparse.hstack([years[:, None], counts], "csr"), years + counts.sum(axis=1).A1 / 100
     model = scaled_model("regression", max_iter=60).fit(X, y)
     with_gaps = X.multiply(np.arange(300)[:, None] % 2).tocsr()

@@ -14,9 +14,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from ...data import Constraint, check_features, check_has_target, number, seed_from
+from ...data import Constraint, check_columns, check_features, check_has_target, number, seed_from
 from ...network import FORMAT_VERSION, LOSSES, Loss
-from ...preprocessing import as_table, check_columns
+from ...preprocessing import as_table
 from ...training import one_blas_thread
 from ...tuning import Fold, outputs_for
 from .._base import BaseDropoutEstimator
