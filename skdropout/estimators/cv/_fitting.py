@@ -126,6 +126,8 @@ def _focus(candidate: Candidate, rows: np.ndarray, seed: int) -> np.ndarray:
             batch_size=min(max(len(rows) // 6, 32), _PILOT_BATCH),
             random_state=int(generator.integers(2**32)),
         )
+        if class_weight := getattr(candidate.network, "class_weight", None):
+            pilot.set_params(class_weight=class_weight)
         state = pilot.fit(x * factors, y, sample_weight)._state
         network, loss = state.masked_network(), state.architecture.loss
         factors = refocused(factors, network, loss, x[:_MOST_ROWS_TO_FOCUS_BY], generator)

@@ -80,8 +80,10 @@ class Problem:
         network = clone(self.template).set_params(**params)
         network._check_parameters()
         weighted = self.weighted
-        if "class_weight" in network.get_params():  # The network will see only class numbers.
-            judge = copy(self.template).set_params(class_weight=network.class_weight)
+        if (class_weight := getattr(network, "class_weight", None)) == "balanced":
+            weighted = self.examples  # Each network counts the classes of its own rows only.
+        elif hasattr(network, "class_weight"):  # The network will see only class numbers.
+            judge = copy(self.template).set_params(class_weight=class_weight)
             weighted = self._with_class_weights(judge)
             network.set_params(class_weight=None)
         encoder, features = self.encoding(n_bins)

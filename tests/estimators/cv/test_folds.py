@@ -4,6 +4,7 @@ from numpy.testing import assert_array_equal
 from raw_tables import QUICK, make_cv, make_table
 from sklearn.model_selection import GroupKFold, KFold, RepeatedKFold, TimeSeriesSplit
 
+from skdropout import DropoutClassifierCV
 from skdropout.data import Examples, Partition
 from skdropout.tuning import blend, every_fold
 
@@ -37,7 +38,8 @@ def test_every_row_is_held_out_once(n_groups):
     assert sorted(np.concatenate([held for _, held in folds])) == list(range(30))
 
 
-def test_out_of_fold_outputs_are_blind_to_their_own_targets(monkeypatch):
+@pytest.mark.parametrize("balanced", [False, True])
+def test_out_of_fold_outputs_are_blind_to_their_own_targets(balanced, monkeypatch):
     X, y = make_table()
     options = {"cv": KFold(3), "param_grid": QUICK | {"n_pilots": [1], "weight_decay": ["auto"]}}
     seen = []
@@ -48,7 +50,11 @@ def test_out_of_fold_outputs_are_blind_to_their_own_targets(monkeypatch):
 
     monkeypatch.setattr("skdropout.estimators.cv._search.blend", noting_blend)
     for targets in (y, np.concatenate([-y[:50], y[50:]])):
-        make_cv(**options).fit(X, targets)
+        if balanced:
+            model = DropoutClassifierCV(**options, class_weight="balanced", random_state=0)
+            model.fit(X, targets > np.quantile(y, 0.7))
+        else:
+            make_cv(**options).fit(X, targets)
 
     assert_array_equal(seen[0][:50], seen[1][:50])
     assert not np.allclose(seen[0][50:], seen[1][50:])
