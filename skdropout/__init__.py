@@ -1,6 +1,8 @@
 """scikit-learn neural networks with dropout, and tools that tell whether it helps."""
 
-from . import datasets, inspection, metrics, plotting
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from ._version import __version__
 from .estimators import (
     DropoutAutoencoder,
@@ -9,10 +11,23 @@ from .estimators import (
     DropoutRegressor,
     DropoutRegressorCV,
 )
-from .export import register_onnx_converters, to_onnx
-from .metrics import RecordTrainingScore, get_scorer, get_scorer_names, sample_predictions
 from .preprocessing import TableEncoder
-from .study import Study, learning_curve_study
+
+if TYPE_CHECKING:
+    from . import datasets, inspection, metrics, plotting
+    from .export import register_onnx_converters, to_onnx
+    from .metrics import RecordTrainingScore, get_scorer, get_scorer_names, sample_predictions
+    from .study import Study, learning_curve_study
+
+# A process that only loads a model and predicts need not wait for these to be imported.
+_ON_DEMAND = {
+    "datasets": (),
+    "export": ("register_onnx_converters", "to_onnx"),
+    "inspection": (),
+    "metrics": ("RecordTrainingScore", "get_scorer", "get_scorer_names", "sample_predictions"),
+    "plotting": (),
+    "study": ("Study", "learning_curve_study"),
+}
 
 __all__ = [
     "DropoutAutoencoder",
@@ -35,3 +50,15 @@ __all__ = [
     "sample_predictions",
     "to_onnx",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    for package, names in _ON_DEMAND.items():
+        if name == package or name in names:
+            module = import_module(f".{package}", __name__)
+            return module if name == package else getattr(module, name)
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
