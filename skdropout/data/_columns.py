@@ -1,11 +1,12 @@
 """Describing each column of a table robustly, and choosing its scaling from that."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
-from ._examples import Examples, to_dense
+from ._examples import Examples, Matrix
 from ._moments import Moments
 from ._scaling import FeatureScaling
 
@@ -32,13 +33,33 @@ class Columns(NamedTuple):
     @classmethod
     def of(cls, examples: Examples, earlier: "Columns | None" = None) -> "Columns":
         """Describe these rows, together with those that `earlier` describes."""
-        values = _sorted_sample(examples)
-        n_sampled, each = values.shape[1], np.arange(len(values))
+        sample = _sample(examples)
         if earlier is not None and earlier.n_rows > max(len(examples), _FEWEST_SAMPLED_ROWS):
             # A batch of a stream may be too small to show that a value is wild.
             reach = np.where(earlier.spread > 0, _WILD * earlier.spread, np.inf)
-            bounds = earlier.lowest - reach, earlier.highest + reach
-            values = values.clip(*(bound[:, None] for bound in bounds))
+            limits = {"low": earlier.lowest - reach, "high": earlier.highest + reach}
+            sample = replace(FeatureScaling.identity(len(reach)), **limits).apply(sample)
+        new = cls._of_sparse(sample) if sparse.issparse(sample) else cls._of_dense(sample)
+        if new.n_rows < len(examples) and (unseen := new.density == 0).any():
+            new.deviation[unseen] = _largest_distances(examples, new.median)[unseen]
+            new.variance[unseen] = new.deviation[unseen] ** 2 / len(examples)
+        new = new._replace(n_rows=len(examples))
+        return new if earlier is None else new._pooled_with(earlier)
+
+    @classmethod
+    def _of_sparse(cls, sample: Matrix) -> "Columns":
+        """Most columns may be empty, and one of those stands for them all."""
+        is_stored = np.bincount(sample.indices, minlength=sample.shape[1]) > 0
+        stored = sample[:, is_stored].toarray()
+        n_rows, *statistics = cls._of_dense(np.pad(stored, [(0, 0), (1, 0)]))
+        places = is_stored * is_stored.cumsum()
+        return cls(n_rows, *(values[..., places] for values in statistics))
+
+    @classmethod
+    def _of_dense(cls, sample: np.ndarray) -> "Columns":
+        values = np.array(sample.T, order="C")
+        values.sort()
+        n_sampled, each = values.shape[1], np.arange(len(values))
         median = values[:, (n_sampled - 1) // 2].astype(float)
         distances = np.sort(np.abs(values - values[:, [(n_sampled - 1) // 2]]))
         n_different = np.count_nonzero(distances, axis=1)
@@ -51,12 +72,8 @@ class Columns(NamedTuple):
         floor = np.minimum(lowest, median - _WILD * deviation)
         ceiling = np.maximum(highest, median + _WILD * deviation)
         _, mean, variance = Moments.of(values.T.clip(floor, ceiling), np.ones(n_sampled))
-        if n_sampled < len(examples) and (unseen := n_different == 0).any():
-            deviation[unseen] = _largest_distances(examples, median)[unseen]
-            variance[unseen] = deviation[unseen] ** 2 / len(examples)
         density = n_different / n_sampled
-        new = cls(len(examples), mean, variance, median, density, deviation, lowest, highest, tails)
-        return new if earlier is None else new._pooled_with(earlier)
+        return cls(n_sampled, mean, variance, median, density, deviation, lowest, highest, tails)
 
     def _pooled_with(self, other: "Columns") -> "Columns":
         moments = Moments(*self[:3]).pooled_with(Moments(*other[:3]))
@@ -117,15 +134,12 @@ class Columns(NamedTuple):
         return bool(shrink and centred and np.median(sizes) < 0.8 * first and sizes.max() <= 10)
 
 
-def _sorted_sample(examples: Examples) -> np.ndarray:
-    """Some or all of the rows, as a sorted row of values per column."""
+def _sample(examples: Examples) -> Matrix:
     rows, n_columns = examples.indices, examples.X.shape[1]
     size = min(max(_SAMPLED_VALUES // n_columns, _FEWEST_SAMPLED_ROWS), _MOST_SAMPLED_ROWS)
     if size < len(rows):
         rows = np.sort(np.random.default_rng(0).choice(rows, size, replace=False))
-    values = np.array(to_dense(examples.X[rows]).T, examples.dtype, order="C")
-    values.sort()
-    return values
+    return examples.X[rows].astype(examples.dtype, copy=False)
 
 
 def _largest_distances(examples: Examples, origin: np.ndarray) -> np.ndarray:
