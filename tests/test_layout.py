@@ -3,6 +3,7 @@
 import ast
 import subprocess
 import sys
+from collections import Counter
 from importlib.util import resolve_name
 from pathlib import Path
 
@@ -66,3 +67,8 @@ def test_only_a_fit_imports_numba_and_nothing_imports_torch_unasked():
     saved = Path(__file__).parent / "estimators/saved/format_1/tuned_regressor.pkl"
     result = subprocess.run([sys.executable, "-c", USE, saved], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
+
+
+def test_no_folder_holds_more_than_twelve_modules():
+    counts = Counter(path.parent for path in SOURCES if path.name != "__init__.py")
+    assert max(counts.values()) <= 12

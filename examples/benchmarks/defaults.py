@@ -55,10 +55,11 @@ def run(data):
     )
     by_table = fits.groupby(["Model", "table"], sort=False).mean()
     means = by_table.groupby("Model", sort=False).agg(lambda column: gmean(column.dropna()))
-    shown = means[["RMS error", "error", "log loss"]].map("{:.4f}".format)
-    shown["Fit"] = means["seconds"].map(duration)
-    shown["Speed"] = (means["seconds"].iloc[-1] / means["seconds"]).map(times)
-    return shown.rename(columns={"error": "Error", "log loss": "Log loss"}).reset_index()
+    shown = means[["RMS error", "error", "log loss"]].reset_index()
+    shown["Fit"] = list(map(duration, means["seconds"]))
+    shown["Speed"] = list(map(times, means["seconds"].iloc[-1] / means["seconds"]))
+    shown.attrs["floatfmt"] = ".4f"
+    return shown.rename(columns={"error": "Error", "log loss": "Log loss"})
 
 
 def awkward_table(seed):

@@ -4,7 +4,6 @@ Run this module to repeat the choice: it trains each candidate without the last 
 images and scores it on them. The test images serve only the chosen settings.
 """
 
-import time
 from typing import NamedTuple
 
 import numpy as np
@@ -50,36 +49,32 @@ CANDIDATES = {
 }
 
 
-def error_and_seconds(settings, seed, X_train, y_train, X_held_out, y_held_out):
+def error_of(settings, seed, X_train, y_train, X_held_out, y_held_out):
     model = DropoutClassifier(**SHARED, **settings._asdict(), random_state=seed)
-    start = time.perf_counter()
     model.fit(X_train, y_train)
-    seconds = time.perf_counter() - start
-    return 100 * (1 - model.score(X_held_out, y_held_out)), seconds
+    return 100 * (1 - model.score(X_held_out, y_held_out))
 
 
 def on_test_rows(data, name, n_rows, settings, seed):
     X, y, *test = load_images(name, data)
-    return error_and_seconds(settings, seed, X[:n_rows], y[:n_rows], *test)
+    return error_of(settings, seed, X[:n_rows], y[:n_rows], *test)
 
 
 def run(data, seeds=(0, 1, 2)):
-    """Each chosen setting's test error over the seeds, and its slowest fit."""
+    """Each chosen setting's test error over the seeds."""
     chosen = [(name, n_rows, settings) for (name, n_rows), (settings, *_) in CANDIDATES.items()]
     with parallel_config("loky", n_jobs=2, inner_max_num_threads=1):
         outcomes = Parallel()(delayed(on_test_rows)(data, *c, s) for c in chosen for s in seeds)
     rows = []
-    for (name, n_rows, settings), results in zip(
-        chosen, np.reshape(outcomes, (len(chosen), -1, 2)), strict=True
+    for (name, n_rows, settings), errors in zip(
+        chosen, np.reshape(outcomes, (len(chosen), -1)), strict=True
     ):
-        errors, seconds = np.transpose(results)
         rows.append(
             {
                 "Data": name,
                 "Training rows": f"{n_rows:,}",
                 **{f"`{name}`": str(value) for name, value in settings._asdict().items()},
                 "Test error": f"{errors.mean():.2f}% ± {errors.std(ddof=1):.2f}",
-                "Slowest fit": f"{seconds.max():.0f} s",
             }
         )
     return pd.DataFrame(rows)
@@ -94,5 +89,5 @@ if __name__ == "__main__":
             slice(-N_VALIDATION_ROWS, None),
         )
         for settings in candidates:
-            error, _ = error_and_seconds(settings, 0, X[train], y[train], X[held_out], y[held_out])
+            error = error_of(settings, 0, X[train], y[train], X[held_out], y[held_out])
             print(f"{name}, {n_rows} rows, {settings}: validation error {error:.2f}%", flush=True)

@@ -38,4 +38,4 @@ def measure(name, data):
     run = getattr(import_module(f"examples.benchmarks.{module}"), function)
     warnings.simplefilter("ignore")  # The MLP warns whenever it uses all its epochs.
     table = run(data) if reads_data else run()
-    return table.to_markdown(index=False, floatfmt=".2f")
+    return table.to_markdown(index=False, floatfmt=table.attrs.get("floatfmt", ".2f"))
