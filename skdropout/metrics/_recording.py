@@ -165,7 +165,7 @@ class RecordTrainingScore(Recorder, MetaEstimatorMixin, BaseEstimator):
 def _score(scorer: Any, estimator: Any, X: Any, y: Any, sample_weight: Any) -> float:
     if y is None and is_torch_dataset(X):  # It brings its own targets, but a scorer needs them.
         y = np.array([np.asarray(X[row][1]) for row in range(len(X))])
-    options = {} if sample_weight is None else {"sample_weight": sample_weight}
+    options = {} if sample_weight is None else {"sample_weight": np.asarray(sample_weight)}
     return float(scorer(estimator, X, y, **options))
 
 
