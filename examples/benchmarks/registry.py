@@ -38,4 +38,6 @@ def measure(name, data):
     run = getattr(import_module(f"examples.benchmarks.{module}"), function)
     warnings.simplefilter("ignore")  # The MLP warns whenever it uses all its epochs.
     table = run(data) if reads_data else run()
+    # Idle joblib workers would keep this process alive for minutes.
+    import_module("joblib.externals.loky").get_reusable_executor(reuse=True).shutdown()
     return table.to_markdown(index=False, floatfmt=table.attrs.get("floatfmt", ".2f"))
